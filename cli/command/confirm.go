@@ -1,0 +1,71 @@
+package command
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+
+	"connectrpc.com/connect"
+
+	"github.com/agentgate-mcp/agentgate/internal/confirm"
+)
+
+// confirmed lasts for the process, so that a command asks once.
+var confirmed bool
+
+// confirmWhenAsked repeats a request that the daemon wants a person to confirm.
+func confirmWhenAsked(next connect.UnaryFunc) connect.UnaryFunc {
+	return func(ctx context.Context, request connect.AnyRequest) (connect.AnyResponse, error) {
+		response, err := next(ctx, request)
+		if err := confirmIfNeeded(ctx, err); err != nil {
+			return nil, err
+		}
+		if err == nil {
+			return response, nil
+		}
+		request.Header().Set(confirm.Given, "1")
+		return next(ctx, request)
+	}
+}
+
+// confirmIfNeeded returns err, unless it asks for a confirmation that the person then gives.
+func confirmIfNeeded(ctx context.Context, err error) error {
+	var remote *connect.Error
+	if !errors.As(err, &remote) || remote.Meta().Get(confirm.Needed) == "" {
+		return err
+	}
+	if confirmed {
+		return nil
+	}
+	// Not standard input, which whoever started this process controls.
+	inPath, outPath := "/dev/tty", "/dev/tty"
+	if runtime.GOOS == "windows" {
+		inPath, outPath = "CONIN$", "CONOUT$"
+	}
+	in, inErr := os.Open(inPath)
+	out, outErr := os.OpenFile(outPath, os.O_WRONLY, 0)
+	defer in.Close()
+	defer out.Close()
+	if inErr != nil || outErr != nil {
+		return remote
+	}
+	fmt.Fprintf(out, "%s\nType yes to confirm: ", remote.Meta().Get(confirm.Needed))
+	typed := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(in).ReadString('\n')
+		typed <- strings.TrimSpace(line)
+	}()
+	select {
+	case line := <-typed:
+		confirmed = strings.EqualFold(line, "yes")
+	case <-ctx.Done():
+	}
+	if !confirmed {
+		return errors.New("not confirmed; nothing was changed")
+	}
+	return nil
+}

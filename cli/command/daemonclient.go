@@ -1,0 +1,72 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/http"
+	"time"
+
+	"connectrpc.com/connect"
+
+	"github.com/agentgate-mcp/agentgate/internal/home"
+	"github.com/agentgate-mcp/agentgate/internal/launch"
+	"github.com/agentgate-mcp/agentgate/internal/socket"
+	"github.com/agentgate-mcp/agentgate/proto/agentgate/v1/agentgatev1connect"
+)
+
+const (
+	startTimeout = 10 * time.Second
+	// A stopped or wedged daemon still accepts connections, and never answers.
+	answerTimeout = time.Minute
+)
+
+var errNoDaemon = errors.New("the daemon is not running")
+
+// daemon returns a client of the daemon, which it starts if none runs.
+func daemon(ctx context.Context) (agentgatev1connect.ControlServiceClient, error) {
+	return dialDaemon(ctx, func(ctx context.Context, dir home.Dir) (net.Conn, error) {
+		ctx, cancel := context.WithTimeout(ctx, startTimeout)
+		defer cancel()
+		return launch.Dial(ctx, dir, dir.ControlSocket())
+	})
+}
+
+// runningDaemon returns a client of the daemon, or errNoDaemon.
+func runningDaemon(ctx context.Context) (agentgatev1connect.ControlServiceClient, error) {
+	return dialDaemon(ctx, func(ctx context.Context, dir home.Dir) (net.Conn, error) {
+		conn, err := socket.Dial(ctx, dir.ControlSocket())
+		if errors.Is(err, fs.ErrPermission) {
+			return nil, fmt.Errorf("access to the daemon is denied: %w\nRun agentctl as the user who owns %s", err, dir)
+		}
+		if err != nil {
+			return nil, errNoDaemon
+		}
+		return conn, nil
+	})
+}
+
+func dialDaemon(ctx context.Context, dial func(context.Context, home.Dir) (net.Conn, error)) (agentgatev1connect.ControlServiceClient, error) {
+	dir, err := home.Locate()
+	if err != nil {
+		return nil, err
+	}
+	// Dialling now gives a plain error, where a call would wrap it in HTTP's.
+	probe, err := dial(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	_ = probe.Close()
+	transport := &http.Transport{
+		DialContext:           func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx, dir) },
+		ResponseHeaderTimeout: answerTimeout,
+		DisableCompression:    true,
+	}
+	return agentgatev1connect.NewControlServiceClient(
+		&http.Client{Transport: transport}, "http://agentgated",
+		connect.WithAcceptCompression("gzip", nil, nil),
+		connect.WithInterceptors(connect.UnaryInterceptorFunc(confirmWhenAsked)),
+	), nil
+}
