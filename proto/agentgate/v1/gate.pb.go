@@ -820,7 +820,9 @@ type Call struct {
 	Inputs       []byte            `protobuf:"bytes,9,opt,name=inputs,proto3" json:"inputs,omitempty"`
 	Placeholders []*PlaceholderUse `protobuf:"bytes,10,rep,name=placeholders,proto3" json:"placeholders,omitempty"`
 	// Why the relay itself refused the message. It is recorded; no Verdict follows.
-	Fault         string `protobuf:"bytes,11,opt,name=fault,proto3" json:"fault,omitempty"`
+	Fault string `protobuf:"bytes,11,opt,name=fault,proto3" json:"fault,omitempty"`
+	// On a resent call, how long its client has waited, which counts toward a hold.
+	WaitedMs      uint32 `protobuf:"varint,12,opt,name=waited_ms,json=waitedMs,proto3" json:"waited_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -930,6 +932,13 @@ func (x *Call) GetFault() string {
 		return x.Fault
 	}
 	return ""
+}
+
+func (x *Call) GetWaitedMs() uint32 {
+	if x != nil {
+		return x.WaitedMs
+	}
+	return 0
 }
 
 // Withdrawal says that a call will never be forwarded, whatever its Verdict.
@@ -1936,7 +1945,7 @@ const file_agentgate_v1_gate_proto_rawDesc = "" +
 	"ClientInfo\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x14\n" +
-	"\x05roots\x18\x03 \x03(\tR\x05roots\"\xc6\x02\n" +
+	"\x05roots\x18\x03 \x03(\tR\x05roots\"\xe3\x02\n" +
 	"\x04Call\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x04R\x03key\x12\x16\n" +
 	"\x06method\x18\x02 \x01(\tR\x06method\x12\x1f\n" +
@@ -1950,7 +1959,8 @@ const file_agentgate_v1_gate_proto_rawDesc = "" +
 	"\x06inputs\x18\t \x01(\fR\x06inputs\x12@\n" +
 	"\fplaceholders\x18\n" +
 	" \x03(\v2\x1c.agentgate.v1.PlaceholderUseR\fplaceholders\x12\x14\n" +
-	"\x05fault\x18\v \x01(\tR\x05fault\"\x1e\n" +
+	"\x05fault\x18\v \x01(\tR\x05fault\x12\x1b\n" +
+	"\twaited_ms\x18\f \x01(\rR\bwaitedMs\"\x1e\n" +
 	"\n" +
 	"Withdrawal\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x04R\x03key\"\xef\x03\n" +
