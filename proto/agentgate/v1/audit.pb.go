@@ -323,6 +323,7 @@ type ListRecordsResponse struct {
 	NextBeforeId uint64 `protobuf:"varint,2,opt,name=next_before_id,json=nextBeforeId,proto3" json:"next_before_id,omitempty"`
 	// The newest record of any kind, from which watching leaves no gap.
 	HeadId        uint64 `protobuf:"varint,3,opt,name=head_id,json=headId,proto3" json:"head_id,omitempty"`
+	LogId         string `protobuf:"bytes,4,opt,name=log_id,json=logId,proto3" json:"log_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -378,10 +379,20 @@ func (x *ListRecordsResponse) GetHeadId() uint64 {
 	return 0
 }
 
+func (x *ListRecordsResponse) GetLogId() string {
+	if x != nil {
+		return x.LogId
+	}
+	return ""
+}
+
 type WatchRecordsRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Filter        *RecordFilter          `protobuf:"bytes,1,opt,name=filter,proto3" json:"filter,omitempty"`
-	AfterId       uint64                 `protobuf:"varint,2,opt,name=after_id,json=afterId,proto3" json:"after_id,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Filter  *RecordFilter          `protobuf:"bytes,1,opt,name=filter,proto3" json:"filter,omitempty"`
+	AfterId uint64                 `protobuf:"varint,2,opt,name=after_id,json=afterId,proto3" json:"after_id,omitempty"`
+	// The log that after_id belongs to, if known. Ids start again in the log that
+	// replaces a damaged one: the stream then ends, and the next one starts at its first record.
+	LogId         string `protobuf:"bytes,3,opt,name=log_id,json=logId,proto3" json:"log_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -430,10 +441,18 @@ func (x *WatchRecordsRequest) GetAfterId() uint64 {
 	return 0
 }
 
+func (x *WatchRecordsRequest) GetLogId() string {
+	if x != nil {
+		return x.LogId
+	}
+	return ""
+}
+
 type WatchRecordsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Oldest first. The first response is sent at once, even if it is empty.
 	Records       []*Record `protobuf:"bytes,1,rep,name=records,proto3" json:"records,omitempty"`
+	LogId         string    `protobuf:"bytes,2,opt,name=log_id,json=logId,proto3" json:"log_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -473,6 +492,13 @@ func (x *WatchRecordsResponse) GetRecords() []*Record {
 		return x.Records
 	}
 	return nil
+}
+
+func (x *WatchRecordsResponse) GetLogId() string {
+	if x != nil {
+		return x.LogId
+	}
+	return ""
 }
 
 type GetRecordRequest struct {
@@ -1267,16 +1293,19 @@ const file_agentgate_v1_audit_proto_rawDesc = "" +
 	"\x12ListRecordsRequest\x122\n" +
 	"\x06filter\x18\x01 \x01(\v2\x1a.agentgate.v1.RecordFilterR\x06filter\x12\x1b\n" +
 	"\tbefore_id\x18\x02 \x01(\x04R\bbeforeId\x12\x14\n" +
-	"\x05limit\x18\x03 \x01(\rR\x05limit\"\x84\x01\n" +
+	"\x05limit\x18\x03 \x01(\rR\x05limit\"\x9b\x01\n" +
 	"\x13ListRecordsResponse\x12.\n" +
 	"\arecords\x18\x01 \x03(\v2\x14.agentgate.v1.RecordR\arecords\x12$\n" +
 	"\x0enext_before_id\x18\x02 \x01(\x04R\fnextBeforeId\x12\x17\n" +
-	"\ahead_id\x18\x03 \x01(\x04R\x06headId\"d\n" +
+	"\ahead_id\x18\x03 \x01(\x04R\x06headId\x12\x15\n" +
+	"\x06log_id\x18\x04 \x01(\tR\x05logId\"{\n" +
 	"\x13WatchRecordsRequest\x122\n" +
 	"\x06filter\x18\x01 \x01(\v2\x1a.agentgate.v1.RecordFilterR\x06filter\x12\x19\n" +
-	"\bafter_id\x18\x02 \x01(\x04R\aafterId\"F\n" +
+	"\bafter_id\x18\x02 \x01(\x04R\aafterId\x12\x15\n" +
+	"\x06log_id\x18\x03 \x01(\tR\x05logId\"]\n" +
 	"\x14WatchRecordsResponse\x12.\n" +
-	"\arecords\x18\x01 \x03(\v2\x14.agentgate.v1.RecordR\arecords\"\"\n" +
+	"\arecords\x18\x01 \x03(\v2\x14.agentgate.v1.RecordR\arecords\x12\x15\n" +
+	"\x06log_id\x18\x02 \x01(\tR\x05logId\"\"\n" +
 	"\x10GetRecordRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\"\x89\x01\n" +
 	"\x11GetRecordResponse\x12,\n" +

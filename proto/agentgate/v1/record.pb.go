@@ -47,7 +47,12 @@ type Record struct {
 	FromServer bool   `protobuf:"varint,12,opt,name=from_server,json=fromServer,proto3" json:"from_server,omitempty"`
 	// The tool or prompt.
 	Tool string `protobuf:"bytes,13,opt,name=tool,proto3" json:"tool,omitempty"`
-	Uri  string `protobuf:"bytes,14,opt,name=uri,proto3" json:"uri,omitempty"`
+	// allow, deny, require_approval or allow_with_transform.
+	Decision string `protobuf:"bytes,19,opt,name=decision,proto3" json:"decision,omitempty"`
+	// Observe mode: the decision was recorded and not applied.
+	Observed bool   `protobuf:"varint,20,opt,name=observed,proto3" json:"observed,omitempty"`
+	Rule     string `protobuf:"bytes,21,opt,name=rule,proto3" json:"rule,omitempty"`
+	Uri      string `protobuf:"bytes,14,opt,name=uri,proto3" json:"uri,omitempty"`
 	// JSON text with secrets masked; not valid JSON if it was cut.
 	Arguments string `protobuf:"bytes,15,opt,name=arguments,proto3" json:"arguments,omitempty"`
 	// How many bytes were cut from the end of arguments.
@@ -55,11 +60,6 @@ type Record struct {
 	// A keyed digest of the arguments as they were sent.
 	ArgumentsDigest string `protobuf:"bytes,17,opt,name=arguments_digest,json=argumentsDigest,proto3" json:"arguments_digest,omitempty"`
 	Facts           *Facts `protobuf:"bytes,18,opt,name=facts,proto3" json:"facts,omitempty"`
-	// allow, deny, require_approval or allow_with_transform.
-	Decision string `protobuf:"bytes,19,opt,name=decision,proto3" json:"decision,omitempty"`
-	// Observe mode: the decision was recorded and not applied.
-	Observed bool   `protobuf:"varint,20,opt,name=observed,proto3" json:"observed,omitempty"`
-	Rule     string `protobuf:"bytes,21,opt,name=rule,proto3" json:"rule,omitempty"`
 	// One sentence for a person.
 	Reason string       `protobuf:"bytes,22,opt,name=reason,proto3" json:"reason,omitempty"`
 	Trace  []*TraceStep `protobuf:"bytes,23,rep,name=trace,proto3" json:"trace,omitempty"`
@@ -209,6 +209,27 @@ func (x *Record) GetTool() string {
 	return ""
 }
 
+func (x *Record) GetDecision() string {
+	if x != nil {
+		return x.Decision
+	}
+	return ""
+}
+
+func (x *Record) GetObserved() bool {
+	if x != nil {
+		return x.Observed
+	}
+	return false
+}
+
+func (x *Record) GetRule() string {
+	if x != nil {
+		return x.Rule
+	}
+	return ""
+}
+
 func (x *Record) GetUri() string {
 	if x != nil {
 		return x.Uri
@@ -242,27 +263,6 @@ func (x *Record) GetFacts() *Facts {
 		return x.Facts
 	}
 	return nil
-}
-
-func (x *Record) GetDecision() string {
-	if x != nil {
-		return x.Decision
-	}
-	return ""
-}
-
-func (x *Record) GetObserved() bool {
-	if x != nil {
-		return x.Observed
-	}
-	return false
-}
-
-func (x *Record) GetRule() string {
-	if x != nil {
-		return x.Rule
-	}
-	return ""
 }
 
 func (x *Record) GetReason() string {
@@ -406,15 +406,15 @@ const file_agentgate_v1_record_proto_rawDesc = "" +
 	"\x06method\x18\v \x01(\tR\x06method\x12\x1f\n" +
 	"\vfrom_server\x18\f \x01(\bR\n" +
 	"fromServer\x12\x12\n" +
-	"\x04tool\x18\r \x01(\tR\x04tool\x12\x10\n" +
+	"\x04tool\x18\r \x01(\tR\x04tool\x12\x1a\n" +
+	"\bdecision\x18\x13 \x01(\tR\bdecision\x12\x1a\n" +
+	"\bobserved\x18\x14 \x01(\bR\bobserved\x12\x12\n" +
+	"\x04rule\x18\x15 \x01(\tR\x04rule\x12\x10\n" +
 	"\x03uri\x18\x0e \x01(\tR\x03uri\x12\x1c\n" +
 	"\targuments\x18\x0f \x01(\tR\targuments\x12#\n" +
 	"\rarguments_cut\x18\x10 \x01(\x04R\fargumentsCut\x12)\n" +
 	"\x10arguments_digest\x18\x11 \x01(\tR\x0fargumentsDigest\x12)\n" +
-	"\x05facts\x18\x12 \x01(\v2\x13.agentgate.v1.FactsR\x05facts\x12\x1a\n" +
-	"\bdecision\x18\x13 \x01(\tR\bdecision\x12\x1a\n" +
-	"\bobserved\x18\x14 \x01(\bR\bobserved\x12\x12\n" +
-	"\x04rule\x18\x15 \x01(\tR\x04rule\x12\x16\n" +
+	"\x05facts\x18\x12 \x01(\v2\x13.agentgate.v1.FactsR\x05facts\x12\x16\n" +
 	"\x06reason\x18\x16 \x01(\tR\x06reason\x12-\n" +
 	"\x05trace\x18\x17 \x03(\v2\x17.agentgate.v1.TraceStepR\x05trace\x12\x18\n" +
 	"\achanges\x18\x18 \x03(\tR\achanges\x12\x1f\n" +
