@@ -16,6 +16,7 @@ import (
 
 const (
 	checkpointLayout = "agentgate-audit-checkpoint-v1\nkey %s\nlog %s\nrecords %d\nhead %s\npruned %d\ndamage %q\n"
+	byteOrderMark    = "\ufeff"
 	keyName          = "agentgate"
 	// MaxCheckpointBytes is the largest file that is read as a checkpoint.
 	MaxCheckpointBytes = 64 << 10
@@ -48,7 +49,7 @@ func ReadCheckpoint(path string) (*Checkpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	text := strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(string(content), "\ufeff"), "\r\n", "\n")) + "\n"
+	text := strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(string(content), byteOrderMark), "\r\n", "\n")) + "\n"
 	c := &Checkpoint{Note: text}
 	if err := openNote(text, checkpointLayout, &c.Key, &c.LogID, &c.Records, &c.Head, &c.Pruned, &c.Damage); err != nil {
 		return nil, damagef(0, "%s is not a valid checkpoint: %v", path, err)

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -64,6 +65,29 @@ func (l *Log) replaceIfDamaged(s *store, err error) error {
 	l.changed()
 	return nil
 }
+
+// Acknowledge records that a person has seen the damage that State reports, and
+// returns it. If State reports none, it first looks for some.
+func (l *Log) Acknowledge(ctx context.Context, by Actor) (damage string, err error) {
+	if l.State().GetDamage() == "" {
+		if _, err := l.Verify(ctx, nil); err != nil {
+			return "", err
+		}
+	}
+	s := l.store.Load()
+	if damage = s.sealed().Damage; damage == "" {
+		return "", nil
+	}
+	err = s.note(&pb.Record{Kind: pb.KindLog, Status: StatusAcknowledged, Reason: damage, Actor: by.Name, Via: by.Via})
+	if err == nil {
+		err = s.seal(func(c *Checkpoint) { c.Damage = "" })
+	}
+	l.changed()
+	return damage, err
+}
+
+// Actor is who asked for a change to the log, and through what.
+type Actor struct{ Name, Via string }
 
 // move is the setting aside of one log.
 type move struct {

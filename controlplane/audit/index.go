@@ -37,6 +37,12 @@ func newPacker() *packer {
 	return &packer{wordNumbers: map[string]uint64{}, shapeNumbers: map[string]uint64{}}
 }
 
+func (p *packer) reset() {
+	clear(p.wordNumbers)
+	clear(p.shapeNumbers)
+	p.words, p.shapes, p.entries, p.micros = p.words[:0], p.shapes[:0], p.entries[:0], 0
+}
+
 func appendSized(to, value []byte) []byte {
 	return append(binary.AppendUvarint(to, uint64(len(value))), value...)
 }
@@ -192,7 +198,8 @@ func (r *reader) pack(ctx context.Context, c *chunk, s span) (first uint64, pack
 			return 0, nil, err
 		}
 		if next.id != previous+1 || first == 0 { // the start, or a prune got there first
-			first, p = next.id, newPacker()
+			first = next.id
+			p.reset()
 		}
 		if err := p.add(next); err != nil {
 			return 0, nil, err
@@ -206,13 +213,17 @@ func (r *reader) pack(ctx context.Context, c *chunk, s span) (first uint64, pack
 func (s *store) indexNewBlocks(ctx context.Context) error {
 	e, err := s.current()
 	c := new(chunk)
-	for ; err == nil && blockSpan(s.indexed).last <= e.head.id && s.walInUse() < 2*walDrainBytes; s.indexed++ {
+	s.indexed = max(s.indexed, blockOf(e.base.id+1))
+	for ; err == nil && blockSpan(s.indexed).last <= e.head.id; s.indexed++ {
 		whole := blockSpan(s.indexed)
 		first, packed, err := s.pack(ctx, c, whole)
 		if err == nil && first == whole.first {
 			err = s.change(func(w *writer) error {
 				return w.exec("INSERT OR REPLACE INTO blocks VALUES (?, ?)", int64(s.indexed), packed)
 			})
+		}
+		if err == nil && s.walInUse() >= walDrainBytes {
+			err = s.tend(s.drainIfFull)
 		}
 		if err != nil {
 			return err

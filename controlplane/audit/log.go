@@ -55,7 +55,8 @@ type Log struct {
 	store atomic.Pointer[store]
 	// replacing is held while the store is set aside or closed.
 	replacing sync.Mutex
-	pruning   sync.Mutex
+	// pruning admits one prune at a time.
+	pruning chan struct{}
 
 	appendFailure, upkeepFailure atomic.Pointer[string]
 
@@ -81,12 +82,15 @@ func Open(dir home.Dir, options Options) (*Log, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	l := &Log{
 		dir: dir, options: options, stopWorkers: cancel,
-		written: make(chan struct{}, 1), walFull: make(chan struct{}, 1),
+		written: make(chan struct{}, 1), walFull: make(chan struct{}, 1), pruning: make(chan struct{}, 1),
 	}
 	l.store.Store(s)
 	l.scheduleUpkeep(s) // a crash leaves records to seal
 	l.workers.Go(func() { l.keepSealed(ctx) })
 	l.workers.Go(func() { l.keepTidy(ctx) })
+	if options.Retention > 0 {
+		l.workers.Go(func() { l.keepRetention(ctx) })
+	}
 	return l, nil
 }
 

@@ -114,6 +114,12 @@ func (s *store) page(rows iter.Seq2[row, error], limit int) (records []*pb.Recor
 	return records, full, s.fillPreviousHashes(records)
 }
 
+func abridge(records ...*pb.Record) {
+	for _, record := range records {
+		record.Arguments, record.Trace = "", nil
+	}
+}
+
 func explain(err error) error {
 	if asDamage(err) != nil {
 		return fmt.Errorf("%w\nRun `agentctl audit verify`", err)
@@ -151,6 +157,9 @@ func (l *Log) List(ctx context.Context, request *pb.ListRecordsRequest) (*pb.Lis
 	records, full, err := s.page(s.search(ctx, f, within, newestFirst), int(limit))
 	if err != nil {
 		return nil, err
+	}
+	if request.GetBrief() {
+		abridge(records...)
 	}
 	response := &pb.ListRecordsResponse{Records: records, HeadId: e.head.id, LogId: e.logID}
 	if full && records[len(records)-1].GetId() > within.first {
@@ -218,7 +227,7 @@ func decoded(rows iter.Seq2[row, error]) iter.Seq2[*pb.Record, error] {
 }
 
 // Recent returns, oldest first, a connection's latest records. To bound their
-// memory, they have no Arguments.
+// memory, they have no Arguments or Trace.
 func (l *Log) Recent(ctx context.Context, connection string) ([]*pb.Record, error) {
 	s := l.store.Load()
 	e, _ := s.current()
@@ -229,7 +238,7 @@ func (l *Log) Recent(ctx context.Context, connection string) ([]*pb.Record, erro
 		if err != nil {
 			return nil, err
 		}
-		record.Arguments = ""
+		abridge(record)
 		if records = append(records, record); len(records) == MaxRecentRecords {
 			break
 		}
@@ -254,6 +263,9 @@ func (l *Log) Watch(ctx context.Context, request *pb.WatchRecordsRequest, send f
 	}
 	for first := true; ; first = false {
 		records, full, err := s.page(s.search(ctx, f, span{after + 1, e.head.id}, oldestFirst), MaxPageRecords)
+		if request.GetBrief() {
+			abridge(records...)
+		}
 		if err == nil && (first || len(records) > 0) {
 			err = send(&pb.WatchRecordsResponse{Records: records, LogId: e.logID})
 		}

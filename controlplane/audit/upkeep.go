@@ -104,12 +104,16 @@ func (s *store) tend(work func() error) error {
 	return err
 }
 
-// drainIfFull copies the bulk of the WAL while commits go on. The WAL is reused
-// only if all of it was copied, so commits wait for the little that came meanwhile.
 func (s *store) drainIfFull() error {
 	if s.walInUse() < walDrainBytes {
 		return nil
 	}
+	return s.drain()
+}
+
+// drain copies the bulk of the WAL while commits go on. The WAL is reused only
+// if all of it was copied, so commits wait for the little that came meanwhile.
+func (s *store) drain() error {
 	for range 3 {
 		before := s.walInUse()
 		if _, err := s.db.Exec("PRAGMA wal_checkpoint(PASSIVE)"); err != nil {

@@ -24,7 +24,7 @@ const (
 // RecordFilter selects records. Every field that is set must hold.
 type RecordFilter struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// RFC 3339.
+	// RFC 3339. Since is included and until is not.
 	Since string `protobuf:"bytes,1,opt,name=since,proto3" json:"since,omitempty"`
 	Until string `protobuf:"bytes,2,opt,name=until,proto3" json:"until,omitempty"`
 	// Any of these; all kinds if empty.
@@ -36,7 +36,7 @@ type RecordFilter struct {
 	Decision string   `protobuf:"bytes,8,opt,name=decision,proto3" json:"decision,omitempty"`
 	Rule     string   `protobuf:"bytes,9,opt,name=rule,proto3" json:"rule,omitempty"`
 	Session  string   `protobuf:"bytes,10,opt,name=session,proto3" json:"session,omitempty"`
-	// Found anywhere in the record, in any case.
+	// Found in any value of the record, in any case.
 	Text          string `protobuf:"bytes,11,opt,name=text,proto3" json:"text,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -258,8 +258,10 @@ type ListRecordsRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Filter *RecordFilter          `protobuf:"bytes,1,opt,name=filter,proto3" json:"filter,omitempty"`
 	// Zero starts at the newest record.
-	BeforeId      uint64 `protobuf:"varint,2,opt,name=before_id,json=beforeId,proto3" json:"before_id,omitempty"`
-	Limit         uint32 `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
+	BeforeId uint64 `protobuf:"varint,2,opt,name=before_id,json=beforeId,proto3" json:"before_id,omitempty"`
+	Limit    uint32 `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
+	// Leave out each record's arguments and trace.
+	Brief         bool `protobuf:"varint,4,opt,name=brief,proto3" json:"brief,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -313,6 +315,13 @@ func (x *ListRecordsRequest) GetLimit() uint32 {
 		return x.Limit
 	}
 	return 0
+}
+
+func (x *ListRecordsRequest) GetBrief() bool {
+	if x != nil {
+		return x.Brief
+	}
+	return false
 }
 
 type ListRecordsResponse struct {
@@ -392,7 +401,9 @@ type WatchRecordsRequest struct {
 	AfterId uint64                 `protobuf:"varint,2,opt,name=after_id,json=afterId,proto3" json:"after_id,omitempty"`
 	// The log that after_id belongs to, if known. Ids start again in the log that
 	// replaces a damaged one: the stream then ends, and the next one starts at its first record.
-	LogId         string `protobuf:"bytes,3,opt,name=log_id,json=logId,proto3" json:"log_id,omitempty"`
+	LogId string `protobuf:"bytes,3,opt,name=log_id,json=logId,proto3" json:"log_id,omitempty"`
+	// Leave out each record's arguments and trace.
+	Brief         bool `protobuf:"varint,4,opt,name=brief,proto3" json:"brief,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -446,6 +457,13 @@ func (x *WatchRecordsRequest) GetLogId() string {
 		return x.LogId
 	}
 	return ""
+}
+
+func (x *WatchRecordsRequest) GetBrief() bool {
+	if x != nil {
+		return x.Brief
+	}
+	return false
 }
 
 type WatchRecordsResponse struct {
@@ -790,7 +808,7 @@ type GetSummaryResponse struct {
 	BlockedMethods []*Ranked `protobuf:"bytes,4,rep,name=blocked_methods,json=blockedMethods,proto3" json:"blocked_methods,omitempty"`
 	BlockedTools   []*Ranked `protobuf:"bytes,5,rep,name=blocked_tools,json=blockedTools,proto3" json:"blocked_tools,omitempty"`
 	BlockedServers []*Ranked `protobuf:"bytes,6,rep,name=blocked_servers,json=blockedServers,proto3" json:"blocked_servers,omitempty"`
-	// The latest denials and findings, newest first.
+	// The latest denials and findings, newest first, without arguments and trace.
 	HighRisk      []*Record `protobuf:"bytes,7,rep,name=high_risk,json=highRisk,proto3" json:"high_risk,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1228,7 +1246,9 @@ func (*AcknowledgeDamageRequest) Descriptor() ([]byte, []int) {
 }
 
 type AcknowledgeDamageResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What was acknowledged; empty if nothing was damaged.
+	Damage        string `protobuf:"bytes,1,opt,name=damage,proto3" json:"damage,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1263,6 +1283,13 @@ func (*AcknowledgeDamageResponse) Descriptor() ([]byte, []int) {
 	return file_agentgate_v1_audit_proto_rawDescGZIP(), []int{19}
 }
 
+func (x *AcknowledgeDamageResponse) GetDamage() string {
+	if x != nil {
+		return x.Damage
+	}
+	return ""
+}
+
 var File_agentgate_v1_audit_proto protoreflect.FileDescriptor
 
 const file_agentgate_v1_audit_proto_rawDesc = "" +
@@ -1289,20 +1316,22 @@ const file_agentgate_v1_audit_proto_rawDesc = "" +
 	"\x05bytes\x18\x05 \x01(\x04R\x05bytes\x12\x16\n" +
 	"\x06damage\x18\x06 \x01(\tR\x06damage\x12\x18\n" +
 	"\awarning\x18\a \x01(\tR\awarning\x12\x18\n" +
-	"\afailure\x18\b \x01(\tR\afailure\"{\n" +
+	"\afailure\x18\b \x01(\tR\afailure\"\x91\x01\n" +
 	"\x12ListRecordsRequest\x122\n" +
 	"\x06filter\x18\x01 \x01(\v2\x1a.agentgate.v1.RecordFilterR\x06filter\x12\x1b\n" +
 	"\tbefore_id\x18\x02 \x01(\x04R\bbeforeId\x12\x14\n" +
-	"\x05limit\x18\x03 \x01(\rR\x05limit\"\x9b\x01\n" +
+	"\x05limit\x18\x03 \x01(\rR\x05limit\x12\x14\n" +
+	"\x05brief\x18\x04 \x01(\bR\x05brief\"\x9b\x01\n" +
 	"\x13ListRecordsResponse\x12.\n" +
 	"\arecords\x18\x01 \x03(\v2\x14.agentgate.v1.RecordR\arecords\x12$\n" +
 	"\x0enext_before_id\x18\x02 \x01(\x04R\fnextBeforeId\x12\x17\n" +
 	"\ahead_id\x18\x03 \x01(\x04R\x06headId\x12\x15\n" +
-	"\x06log_id\x18\x04 \x01(\tR\x05logId\"{\n" +
+	"\x06log_id\x18\x04 \x01(\tR\x05logId\"\x91\x01\n" +
 	"\x13WatchRecordsRequest\x122\n" +
 	"\x06filter\x18\x01 \x01(\v2\x1a.agentgate.v1.RecordFilterR\x06filter\x12\x19\n" +
 	"\bafter_id\x18\x02 \x01(\x04R\aafterId\x12\x15\n" +
-	"\x06log_id\x18\x03 \x01(\tR\x05logId\"]\n" +
+	"\x06log_id\x18\x03 \x01(\tR\x05logId\x12\x14\n" +
+	"\x05brief\x18\x04 \x01(\bR\x05brief\"]\n" +
 	"\x14WatchRecordsResponse\x12.\n" +
 	"\arecords\x18\x01 \x03(\v2\x14.agentgate.v1.RecordR\arecords\x12\x15\n" +
 	"\x06log_id\x18\x02 \x01(\tR\x05logId\"\"\n" +
@@ -1350,8 +1379,9 @@ const file_agentgate_v1_audit_proto_rawDesc = "" +
 	"\aremoved\x18\x01 \x01(\x04R\aremoved\x12\x14\n" +
 	"\x05total\x18\x02 \x01(\x04R\x05total\x12\x12\n" +
 	"\x04done\x18\x03 \x01(\bR\x04done\"\x1a\n" +
-	"\x18AcknowledgeDamageRequest\"\x1b\n" +
-	"\x19AcknowledgeDamageResponseBCZAgithub.com/agentgate-mcp/agentgate/proto/agentgate/v1;agentgatev1b\x06proto3"
+	"\x18AcknowledgeDamageRequest\"3\n" +
+	"\x19AcknowledgeDamageResponse\x12\x16\n" +
+	"\x06damage\x18\x01 \x01(\tR\x06damageBCZAgithub.com/agentgate-mcp/agentgate/proto/agentgate/v1;agentgatev1b\x06proto3"
 
 var (
 	file_agentgate_v1_audit_proto_rawDescOnce sync.Once
