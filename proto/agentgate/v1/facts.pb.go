@@ -33,7 +33,11 @@ type Facts struct {
 	// The labels that the session had when the call was judged.
 	Labels []string `protobuf:"bytes,4,rep,name=labels,proto3" json:"labels,omitempty"`
 	// Anything but a local file operation or a loopback address.
-	Outward       bool `protobuf:"varint,5,opt,name=outward,proto3" json:"outward,omitempty"`
+	Outward bool `protobuf:"varint,5,opt,name=outward,proto3" json:"outward,omitempty"`
+	// Where an outward call goes: a host, "command NAME", or "server".
+	Destinations []string `protobuf:"bytes,6,rep,name=destinations,proto3" json:"destinations,omitempty"`
+	// The dotted paths of arguments that the tool's schema does not list.
+	Unlisted      []string `protobuf:"bytes,7,rep,name=unlisted,proto3" json:"unlisted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -103,6 +107,20 @@ func (x *Facts) GetOutward() bool {
 	return false
 }
 
+func (x *Facts) GetDestinations() []string {
+	if x != nil {
+		return x.Destinations
+	}
+	return nil
+}
+
+func (x *Facts) GetUnlisted() []string {
+	if x != nil {
+		return x.Unlisted
+	}
+	return nil
+}
+
 // Target is one path, command or host in a call.
 type Target struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -111,7 +129,30 @@ type Target struct {
 	// The dotted path of the argument that carried it.
 	Argument string `protobuf:"bytes,2,opt,name=argument,proto3" json:"argument,omitempty"`
 	// The form to show a person.
-	Value         string `protobuf:"bytes,3,opt,name=value,proto3" json:"value,omitempty"`
+	Value string `protobuf:"bytes,3,opt,name=value,proto3" json:"value,omitempty"`
+	// Where a path really leads, if that is not just value. An allow rule must
+	// match all of these.
+	Resolved []string `protobuf:"bytes,4,rep,name=resolved,proto3" json:"resolved,omitempty"`
+	// Further readings. A deny or approval rule may match any, or value, or resolved.
+	Forms []string `protobuf:"bytes,5,rep,name=forms,proto3" json:"forms,omitempty"`
+	// A path of a remote service.
+	Remote bool `protobuf:"varint,6,opt,name=remote,proto3" json:"remote,omitempty"`
+	// The call reaches everything beneath this path.
+	Folder bool `protobuf:"varint,7,opt,name=folder,proto3" json:"folder,omitempty"`
+	// The call may change this path.
+	Writes bool `protobuf:"varint,8,opt,name=writes,proto3" json:"writes,omitempty"`
+	// Taken from a command's words, so it can only meet deny and approval rules.
+	Operand bool `protobuf:"varint,9,opt,name=operand,proto3" json:"operand,omitempty"`
+	// A file that a command redirects to or from.
+	Redirect bool `protobuf:"varint,10,opt,name=redirect,proto3" json:"redirect,omitempty"`
+	// It cannot be read faithfully, so it satisfies no allow rule.
+	Opaque bool `protobuf:"varint,11,opt,name=opaque,proto3" json:"opaque,omitempty"`
+	// The tool's schema does not list its argument.
+	Unlisted bool `protobuf:"varint,12,opt,name=unlisted,proto3" json:"unlisted,omitempty"`
+	// The path's file system ignores case and Unicode form.
+	Folded bool `protobuf:"varint,13,opt,name=folded,proto3" json:"folded,omitempty"`
+	// Some of its text was masked or cut before it was stored.
+	Masked        bool `protobuf:"varint,14,opt,name=masked,proto3" json:"masked,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -165,6 +206,83 @@ func (x *Target) GetValue() string {
 		return x.Value
 	}
 	return ""
+}
+
+func (x *Target) GetResolved() []string {
+	if x != nil {
+		return x.Resolved
+	}
+	return nil
+}
+
+func (x *Target) GetForms() []string {
+	if x != nil {
+		return x.Forms
+	}
+	return nil
+}
+
+func (x *Target) GetRemote() bool {
+	if x != nil {
+		return x.Remote
+	}
+	return false
+}
+
+func (x *Target) GetFolder() bool {
+	if x != nil {
+		return x.Folder
+	}
+	return false
+}
+
+func (x *Target) GetWrites() bool {
+	if x != nil {
+		return x.Writes
+	}
+	return false
+}
+
+func (x *Target) GetOperand() bool {
+	if x != nil {
+		return x.Operand
+	}
+	return false
+}
+
+func (x *Target) GetRedirect() bool {
+	if x != nil {
+		return x.Redirect
+	}
+	return false
+}
+
+func (x *Target) GetOpaque() bool {
+	if x != nil {
+		return x.Opaque
+	}
+	return false
+}
+
+func (x *Target) GetUnlisted() bool {
+	if x != nil {
+		return x.Unlisted
+	}
+	return false
+}
+
+func (x *Target) GetFolded() bool {
+	if x != nil {
+		return x.Folded
+	}
+	return false
+}
+
+func (x *Target) GetMasked() bool {
+	if x != nil {
+		return x.Masked
+	}
+	return false
 }
 
 // TraceStep says what one rule, list or guard made of a call.
@@ -251,17 +369,31 @@ var File_agentgate_v1_facts_proto protoreflect.FileDescriptor
 
 const file_agentgate_v1_facts_proto_rawDesc = "" +
 	"\n" +
-	"\x18agentgate/v1/facts.proto\x12\fagentgate.v1\"\xa0\x01\n" +
+	"\x18agentgate/v1/facts.proto\x12\fagentgate.v1\"\xe0\x01\n" +
 	"\x05Facts\x12.\n" +
 	"\atargets\x18\x01 \x03(\v2\x14.agentgate.v1.TargetR\atargets\x12\x12\n" +
 	"\x04risk\x18\x02 \x03(\tR\x04risk\x12!\n" +
 	"\fsecret_kinds\x18\x03 \x03(\tR\vsecretKinds\x12\x16\n" +
 	"\x06labels\x18\x04 \x03(\tR\x06labels\x12\x18\n" +
-	"\aoutward\x18\x05 \x01(\bR\aoutward\"N\n" +
+	"\aoutward\x18\x05 \x01(\bR\aoutward\x12\"\n" +
+	"\fdestinations\x18\x06 \x03(\tR\fdestinations\x12\x1a\n" +
+	"\bunlisted\x18\a \x03(\tR\bunlisted\"\xe2\x02\n" +
 	"\x06Target\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1a\n" +
 	"\bargument\x18\x02 \x01(\tR\bargument\x12\x14\n" +
-	"\x05value\x18\x03 \x01(\tR\x05value\"\x85\x01\n" +
+	"\x05value\x18\x03 \x01(\tR\x05value\x12\x1a\n" +
+	"\bresolved\x18\x04 \x03(\tR\bresolved\x12\x14\n" +
+	"\x05forms\x18\x05 \x03(\tR\x05forms\x12\x16\n" +
+	"\x06remote\x18\x06 \x01(\bR\x06remote\x12\x16\n" +
+	"\x06folder\x18\a \x01(\bR\x06folder\x12\x16\n" +
+	"\x06writes\x18\b \x01(\bR\x06writes\x12\x18\n" +
+	"\aoperand\x18\t \x01(\bR\aoperand\x12\x1a\n" +
+	"\bredirect\x18\n" +
+	" \x01(\bR\bredirect\x12\x16\n" +
+	"\x06opaque\x18\v \x01(\bR\x06opaque\x12\x1a\n" +
+	"\bunlisted\x18\f \x01(\bR\bunlisted\x12\x16\n" +
+	"\x06folded\x18\r \x01(\bR\x06folded\x12\x16\n" +
+	"\x06masked\x18\x0e \x01(\bR\x06masked\"\x85\x01\n" +
 	"\tTraceStep\x12\x12\n" +
 	"\x04rule\x18\x01 \x01(\tR\x04rule\x12\x16\n" +
 	"\x06target\x18\x02 \x01(\tR\x06target\x12\x18\n" +

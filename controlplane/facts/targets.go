@@ -1,0 +1,209 @@
+package facts
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/agentgate-mcp/agentgate/controlplane/facts/hosts"
+	"github.com/agentgate-mcp/agentgate/controlplane/facts/paths"
+	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
+)
+
+// serverDestination stands for the connection's own server, whatever its name.
+const serverDestination = "server"
+
+func (f *finder) add(target *pb.Target, at site) {
+	if len(f.facts.Targets) == MaxTargets {
+		f.err = errTooManyTargets
+		return
+	}
+	f.judged++
+	target.Argument, target.Unlisted = f.argument(), at.unlisted
+	f.facts.Targets = append(f.facts.Targets, target)
+}
+
+func (f *finder) addResource(uri string, at site) {
+	f.step(0, "uri")
+	switch hosts.Scheme(hosts.Tidy(uri)) {
+	case "":
+		if shapeOf([]byte(uri)) == pathKind {
+			f.addPath(uri, at)
+		}
+	case "file", "http", "https", "ws", "wss", "ftp", "sftp", "ssh", "smtp", "imap":
+		f.addressed = true
+		f.addURL(uri, at)
+	case "postgres", "postgresql", "mysql", "sqlite", "mongodb":
+		f.sql = true
+	}
+	f.dotted = f.dotted[:0]
+}
+
+// addPathOrURL takes a path argument that holds a URL for both, unless the call says which.
+func (f *finder) addPathOrURL(text string, at site) {
+	if scheme := hosts.Scheme(text); scheme != "" && scheme != "file" && strings.HasPrefix(text[len(scheme)+1:], "//") {
+		f.addURL(text, at)
+		if at.parent.Get("isUrl").IsTrue() && f.Tool.schema.lists("isUrl") {
+			f.addressed = true
+			return
+		}
+	}
+	f.addPath(text, at)
+}
+
+func pathTarget(reading paths.Reading) *pb.Target {
+	return &pb.Target{
+		Kind: pb.TargetPath, Value: reading.Value, Resolved: reading.Resolved, Forms: reading.Forms,
+		Opaque: reading.Opaque, Folded: reading.Folded,
+	}
+}
+
+func (f *finder) readLocal(text string, bases []string) paths.Reading {
+	reading := paths.Local(text, f.place.Home, bases[:min(len(bases), MaxBases)])
+	reading.Opaque = reading.Opaque || len(bases) > MaxBases && !paths.IsAbs(text)
+	return reading
+}
+
+func (f *finder) addPath(text string, at site) {
+	name := strings.ToLower(at.name)
+	remote := at.kind == remotePathKind || f.remote && (f.place.Remote || !strings.HasPrefix(name, "local"))
+	if text == "" && (remote || at.kind == baseKind) || f.err != nil {
+		return
+	}
+	var target *pb.Target
+	if remote {
+		target = pathTarget(paths.Remote(text, f.place.Home))
+	} else {
+		target = pathTarget(f.readLocal(text, at.bases))
+	}
+	source := f.Tool.is(copies) && (f.Tool.is(sends) && !f.Tool.is(visits) || slices.Contains([]string{"source", "src", "from"}, name))
+	// A screenshot only reads the page, and still writes the file that it is given.
+	saved := at.kind != urlKind && (f.Tool.is(inBrowser) && !f.Tool.is(sends) || at.schema != nil && at.schema.saved ||
+		containsAny(name, "output", "save", "dest") || name == "requestfilepath" || name == "responsefilepath")
+	target.Remote = remote
+	target.Writes = saved || f.Tool.hintedRisk(f.Hints)&(Write|Destructive) != 0 && !source && at.kind != urlKind
+	target.Folder = at.kind == folderKind ||
+		f.Tool.is(recurses) && !at.parent.Get("searchType").Is("files") && (at.kind != baseKind || f.risk == Read)
+	if saved {
+		f.risk |= Write
+	}
+	f.localFiles = f.localFiles || !remote && !at.unlisted
+	f.showsFiles = f.showsFiles || !remote && !target.Writes && (!f.Tool.is(namesOnly) || f.Tool.is(recurses))
+	f.add(target, at)
+}
+
+func (f *finder) addURL(text string, at site) {
+	if tidy := hosts.Tidy(text); paths.IsFileURI(tidy) {
+		at.kind = urlKind
+		f.addPath(tidy, at)
+		return
+	} else if scheme := hosts.Scheme(tidy); scheme == "javascript" || scheme == "data" && f.Tool.is(inBrowser) {
+		f.addCode(tidy, at)
+		return
+	}
+	if strings.HasPrefix(text, "/") && !strings.HasPrefix(text, "//") && !strings.HasPrefix(text, `/\`) || strings.HasPrefix(text, "~/") {
+		// A server that takes "a URL or a path" would open it. An endpoint such as /users is no file.
+		if reading := f.readLocal(text, at.bases); reading.Exists && reading.Value != "/" && !f.remote {
+			f.addPath(text, at)
+		}
+		return
+	}
+	primary := slices.Contains([]string{"url", "uri", "urls", "endpoint", "host"}, at.name) && f.Tool.schema.lists(at.name)
+	if f.addHosts(text, at, false) && !at.unlisted && !f.Tool.is(sends) && (f.Tool.is(visits|inBrowser) || primary) {
+		f.addressed = true
+	}
+	for _, payload := range []string{"body", "data", "json", "payload"} {
+		f.posts = f.posts || len(at.parent.Get(payload).Raw()) > len("null")
+	}
+}
+
+func (f *finder) addHosts(address string, at site, operand bool) bool {
+	found := hosts.Find(address)
+	for _, host := range found {
+		f.add(&pb.Target{Kind: pb.TargetHost, Value: host, Operand: operand, Opaque: !hosts.Plausible(host)}, at)
+	}
+	return len(found) > 0
+}
+
+// conclude derives what follows from all the targets together.
+func (f *finder) conclude() {
+	var away []string
+	hasHost, hasCommand := false, false
+	for _, target := range f.facts.Targets {
+		hasCommand = hasCommand || target.Kind == pb.TargetCommand
+		if target.Kind == pb.TargetHost && (!target.Operand || f.risk&Network != 0 || f.strayProgram) {
+			hasHost = true
+			if f.place.Remote || !hosts.IsLoopback(target.Value) {
+				away = append(away, target.Value)
+			}
+		}
+	}
+	f.showsUntrusted = f.showsUntrusted || len(away) > 0 && (f.addressed || f.risk&Write == 0) || f.Tool.is(showsUntrusted) && f.Tool.risk == Read && !f.localFiles && !hasHost
+	if hasHost || f.remote {
+		f.risk |= Network
+	}
+	if f.posts && hasHost {
+		f.risk |= Write
+	}
+	if len(f.SecretKinds) > 0 {
+		f.risk |= Secret
+	}
+	f.facts.Destinations = append(f.facts.Destinations, away...)
+	if f.reachesServer(hasHost, hasCommand) {
+		f.facts.Destinations = append(f.facts.Destinations, serverDestination)
+	}
+	slices.Sort(f.facts.Destinations)
+	f.facts.Destinations = slices.Compact(f.facts.Destinations)
+	f.facts.Outward = len(f.facts.Destinations) > 0
+	f.facts.Risk, f.facts.SecretKinds, f.facts.Labels = f.risk.Names(), f.SecretKinds, f.Labels
+	f.call.Facts, f.call.Guarded, f.call.Gives = &f.facts, f.facts.Targets, f.labels()
+	if f.facts.Outward || hasHost || hasCommand {
+		f.call.Bodies = nil // a hidden value that was put back could leave
+	} else {
+		f.call.File = onlyFile(f.facts.Targets)
+	}
+}
+
+// reachesServer reports whether the call goes somewhere that its targets do not name.
+func (f *finder) reachesServer(hasHost, hasCommand bool) bool {
+	switch tool := f.Tool; {
+	case f.Hints != nil && f.Hints.Outward != nil:
+		return *f.Hints.Outward
+	case f.addressed && hasHost && !hasCommand:
+		return false
+	case f.remote || tool.is(sends):
+		return true
+	case hasCommand:
+		return !tool.is(executes|onProcess) && !tool.is(closedWorld)
+	case f.localFiles:
+		return tool.is(openWorld)
+	case f.Method == "tools/call" && f.risk == Read && len(f.Arguments.Raw()) <= len("{}"):
+		return false // it carries nothing
+	}
+	return !f.Tool.is(closedWorld)
+}
+
+func (f *finder) labels() []string {
+	if f.Hints != nil && f.Hints.Labels != nil {
+		return f.Hints.Labels
+	}
+	var labels []string
+	if f.showsUntrusted {
+		labels = append(labels, pb.LabelUntrusted)
+	}
+	if f.showsFiles || f.sql {
+		labels = append(labels, pb.LabelPrivate)
+	}
+	return labels
+}
+
+func onlyFile(targets []*pb.Target) string {
+	file := ""
+	for _, target := range targets {
+		resolved := Resolved(target)
+		if target.Remote || target.Opaque || target.Unlisted || len(resolved) > 1 || file != "" && file != resolved[0] {
+			return ""
+		}
+		file = resolved[0]
+	}
+	return file
+}
