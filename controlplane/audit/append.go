@@ -2,6 +2,7 @@ package audit
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"sync"
 	"time"
@@ -33,7 +34,9 @@ type request struct {
 	// drafts holds the records' encodings, which end at ends.
 	drafts bytes.Buffer
 	ends   []int
-	err    error
+	// time is the records' time, if that is not the commit's.
+	time string
+	err  error
 	// turn receives true if the request is to commit the queue, false once another has committed it.
 	turn chan bool
 }
@@ -52,6 +55,9 @@ func (l *Log) Append(durability Durability, records ...*pb.Record) error {
 		return fmt.Errorf("cannot write the audit log: %w", err)
 	}
 	defer r.release()
+	if l.options.Clock != nil {
+		r.time = pb.FormatTime(l.options.Clock())
+	}
 
 	s := l.store.Load()
 	if err = s.append(r); err != nil && l.replaceIfDamaged(s, err) == nil {
@@ -90,7 +96,7 @@ func newRequest(records []*pb.Record, maxArguments int) (*request, error) {
 func (r *request) release() {
 	if r.drafts.Cap() <= keptBufferBytes {
 		clear(r.records)
-		r.records, r.ends = r.records[:0], r.ends[:0]
+		r.records, r.ends, r.time = r.records[:0], r.ends[:0], ""
 		r.drafts.Reset()
 		requests.Put(r)
 	}
@@ -152,7 +158,7 @@ func (s *store) commit(w *writer, group []*request) error {
 	head, size := s.head, 0
 	err := w.transact(func() error {
 		for _, r := range group {
-			start := 0
+			start, stamp := 0, cmp.Or(r.time, stamp)
 			for i, record := range r.records {
 				s.body = appendBody(s.body[:0], head.id+1, stamp, r.drafts.Bytes()[start:r.ends[i]])
 				head = position{head.id + 1, link(head.hash, s.body)}

@@ -10,18 +10,15 @@ import (
 	"strconv"
 
 	"github.com/go-json-experiment/json"
-)
 
-// IsExport says whether a file that begins with start is meant as a JSON Lines export.
-func IsExport(start []byte) bool {
-	start = bytes.TrimPrefix(start, []byte(byteOrderMark))
-	return bytes.HasPrefix(start, []byte(`{"id":`)) || bytes.HasPrefix(start, []byte(`{"seal":`))
-}
+	"github.com/agentgate-mcp/agentgate/internal/home"
+)
 
 // exportCheck is the state of verifying an export, whose last line says whether it may have gaps.
 type exportCheck struct {
-	kept   *Checkpoint
-	report *Report
+	kept     *Checkpoint
+	report   *Report
+	progress Progress
 	// start is the position before the first line, and at that of the latest.
 	start, at position
 	firstGap  error
@@ -29,9 +26,14 @@ type exportCheck struct {
 
 // VerifyExport checks a JSON Lines export. With a checkpoint, it also checks that
 // the export is of that log, by that key, and agrees with it where they overlap.
-func VerifyExport(ctx context.Context, r io.Reader, kept *Checkpoint) (*Report, error) {
-	check := exportCheck{kept: kept, report: new(Report)}
-	return check.report.conclude(check.run(ctx, r))
+// An export that claims to be of the log in dir must be signed by that log's key.
+func VerifyExport(ctx context.Context, r io.Reader, dir home.Dir, kept *Checkpoint, progress Progress) (*Report, error) {
+	report := new(Report)
+	err := (&exportCheck{kept: kept, report: report, progress: progress}).run(ctx, r)
+	if own, _ := ReadCheckpoint(dir.Join(checkpointFile)); err == nil && own != nil && own.LogID == report.LogID && own.Key != report.Key {
+		err = damagef(0, "the export names this home's log, but another key signed it")
+	}
+	return report.conclude(err)
 }
 
 func (c *exportCheck) run(ctx context.Context, r io.Reader) error {
@@ -104,7 +106,9 @@ func (c *exportCheck) addLine(number int, line []byte) error {
 		c.firstGap = c.at.follow(r)
 	}
 	c.at = r.position
-	c.report.Records++
+	if c.report.Records++; c.report.Records%blockRecords == 0 {
+		c.progress.report(c.report.Records, 0)
+	}
 	return c.kept.vouchesFor(r.position, c.start.id+1)
 }
 

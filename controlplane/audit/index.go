@@ -209,8 +209,13 @@ func (r *reader) pack(ctx context.Context, c *chunk, s span) (first uint64, pack
 	return first, p.packed(), nil
 }
 
-// indexNewBlocks stores the blocks that have become complete. Only keepTidy calls it.
+// Index returns once the index has caught up, which it otherwise does in the background.
+func (l *Log) Index(ctx context.Context) error { return l.store.Load().indexNewBlocks(ctx) }
+
+// indexNewBlocks stores the blocks that have become complete.
 func (s *store) indexNewBlocks(ctx context.Context) error {
+	s.indexing.Lock()
+	defer s.indexing.Unlock()
 	e, err := s.current()
 	c := new(chunk)
 	s.indexed = max(s.indexed, blockOf(e.base.id+1))

@@ -44,6 +44,8 @@ type Options struct {
 	MaxArguments int
 	// Changed, if set, is called when the damage or the failure in State changes. It must not block.
 	Changed func()
+	// Clock, if set, dates appended records in place of the time of their commit.
+	Clock func() time.Time
 }
 
 // Log is the audit log of one home. It is safe for concurrent use. The caller

@@ -24,14 +24,16 @@ type store struct {
 	// The files as they were opened, to notice others in their place.
 	databaseInfo, walInfo fs.FileInfo
 
+	// indexing guards indexed, the number of the first block that has no index yet.
+	indexing sync.Mutex
+	indexed  uint64
+
 	// sealing orders writes of the checkpoint file.
 	sealing sync.Mutex
 
 	// tending is held while the database file may change.
 	tending  sync.Mutex
 	lastSeen fs.FileInfo
-	// indexed is the number of the first block that has no index yet.
-	indexed uint64
 
 	// writing guards the connection and what follows.
 	writing     sync.Mutex

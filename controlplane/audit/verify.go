@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/agentgate-mcp/agentgate/internal/home"
 )
@@ -15,7 +15,7 @@ import (
 // How often Verify starts over on a log that a prune or a starting daemon changes under it.
 const verifyAttempts = 20
 
-// Progress is told how many of all the records, or bytes, are done. It may be nil.
+// Progress is told how many of all the records are done; a total of zero is unknown. It may be nil.
 type Progress func(done, total uint64)
 
 func (p Progress) report(done, total uint64) {
@@ -157,15 +157,22 @@ func (l *Log) Verify(ctx context.Context, progress Progress) (*Report, error) {
 }
 
 // LatestCheckpoint returns a home's checkpoint, if the end of its log agrees with
-// it, and the id of the newest record.
-func LatestCheckpoint(dir home.Dir) (_ *Checkpoint, head uint64, err error) {
+// it. It waits as long as it may for a daemon to seal the newest records.
+func LatestCheckpoint(dir home.Dir, wait time.Duration) (*Checkpoint, error) {
 	in, err := inspect(dir)
 	if err == nil {
-		defer in.close()
 		err = in.checkTail()
+		in.close()
 	}
 	if err != nil {
-		return nil, 0, fmt.Errorf("no checkpoint to give: %w", explain(err))
+		return nil, explain(err)
 	}
-	return in.checkpoint, in.head.id, nil
+	checkpoint := in.checkpoint
+	for deadline := time.Now().Add(wait); checkpoint.Records < in.head.id && time.Now().Before(deadline); {
+		time.Sleep(SealDelay / 10)
+		if checkpoint, err = ReadCheckpoint(dir.Join(checkpointFile)); err != nil {
+			return nil, err
+		}
+	}
+	return checkpoint, nil
 }
