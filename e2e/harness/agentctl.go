@@ -80,3 +80,9 @@ func (w *World) AwaitJSON(match func(JSON) bool, args ...string) JSON {
 	}
 	return Filter(printed, match)[0]
 }
+
+// Records is the whole audit log, oldest first.
+func (w *World) Records() []JSON {
+	w.t.Helper()
+	return w.CtlJSON("audit", "export")
+}

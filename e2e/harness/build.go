@@ -12,6 +12,9 @@ import (
 // Set by Main.
 var e2eDir, binDir string
 
+// builtVariable tells a test run that the one that started it has built everything.
+const builtVariable = "E2E_BUILT"
+
 // Main builds the product, all of e2e/cmd and the Go SDK's everything-server,
 // then runs the tests. The output folder is kept, so that a program that has
 // not changed is not linked again.
@@ -35,6 +38,9 @@ func build() (err error) {
 	} else {
 		args = append(args, "-ldflags=-s -w")
 	}
+	if os.Getenv(builtVariable) != "" {
+		return nil
+	}
 	cmd := exec.Command("go", append(args, "-o", binDir+"/", "./.../cmd/agent...", "./e2e/cmd/...",
 		"github.com/modelcontextprotocol/go-sdk/conformance/everything-server")...)
 	cmd.Dir, cmd.Env, cmd.Stderr = Repository(), append(os.Environ(), cgo), os.Stderr
@@ -50,6 +56,13 @@ func build() (err error) {
 // cacheStamp is a file dated in the future. The go command cannot see that these
 // tests depend on the product's source, but it caches no run that read such a file.
 func cacheStamp() string { return filepath.Join(binDir, ".uncached") }
+
+// Rerun is a command that runs this top-level test alone, with more variables.
+func Rerun(t testing.TB, env ...string) *exec.Cmd {
+	cmd := exec.Command(os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
+	cmd.Env = append(append(os.Environ(), builtVariable+"=1"), env...)
+	return cmd
+}
 
 // Repository is the top folder of the checkout.
 func Repository() string { return filepath.Dir(e2eDir) }

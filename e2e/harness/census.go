@@ -94,6 +94,20 @@ func (w *World) SignalDaemon(signal syscall.Signal) int {
 	return pid
 }
 
+// FreezeDaemon stalls the daemon until it is sent SIGCONT.
+func (w *World) FreezeDaemon() {
+	w.t.Helper()
+	pid := strconv.Itoa(w.SignalDaemon(syscall.SIGSTOP))
+	// Its threads stop one by one, after the signal has been sent.
+	Eventually(w.t, "the daemon to freeze", func() bool {
+		threads, _ := filepath.Glob("/proc/" + pid + "/task/*/stat")
+		return !slices.ContainsFunc(threads, func(path string) bool {
+			stat, _ := os.ReadFile(path)
+			return !bytes.Contains(stat, []byte(") T "))
+		})
+	})
+}
+
 // KillDaemon is kill -9. It returns once that daemon has gone; a shim may have
 // started another by then.
 func (w *World) KillDaemon() {

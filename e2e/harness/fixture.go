@@ -18,7 +18,7 @@ import (
 //	read_file {path}            the file's content
 //	write_file {path, content}  writes the file
 //	block {name}                answers after Fixture.Release(name), even if cancelled
-//	progress {steps}            that many notifications, if the call has a progress token
+//	progress {steps, hang}      that many notifications, given a progress token; no answer if hang is true
 //	send_raw {line, answer}     sends line, with $ID as the call's id; answers only if answer is true
 //	bytes {n}                   n bytes of text
 //	exit {code}                 exits without answering
@@ -144,9 +144,10 @@ func (f *Fixture) Received() (messages []Message) {
 func (f *Fixture) Calls() (calls []Message) {
 	f.w.t.Helper()
 	for _, message := range f.Received() {
-		if message.Method == "tools/call" {
+		switch message.Method {
+		case "tools/call":
 			calls = append(calls, message)
-		} else if message.Method == "" {
+		case "":
 			for _, element := range Filter(message.List(), Where("method", "tools/call")) {
 				calls = append(calls, ParseMessage([]byte(element)))
 			}

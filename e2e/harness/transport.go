@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/textproto"
+	"slices"
 	"strconv"
 )
 
@@ -27,7 +28,7 @@ type lines struct {
 }
 
 func (l lines) Send(message []byte) error {
-	_, err := l.Write(append(message[:len(message):len(message)], '\n'))
+	_, err := l.Write(append(slices.Clip(message), '\n'))
 	return err
 }
 
