@@ -1,16 +1,19 @@
 // Package injection scores text for signs that it is trying to instruct the
 // model that will read it.
+//
+// One cheap pass finds the places worth reading (anchors.go, disguise.go,
+// encoded.go). The text around them is normalised into tokens (lexer.go), the
+// rules of the vocabulary folder are matched on those (match.go), and the signals
+// that lie close together add up (passage.go).
 package injection
 
-import (
-	"bytes"
-	"slices"
-)
+import "slices"
 
 // DefaultThreshold is the score at which text is flagged unless a policy says otherwise.
 const DefaultThreshold = 5
 
-// Source is the route by which text reaches the model.
+// Source is the route by which text reaches the model. It decides which rules
+// apply: a prompt is meant to instruct the model, and a search result is not.
 type Source uint8
 
 // The sources.
@@ -21,28 +24,55 @@ const (
 	Description
 )
 
+var sourceNames = []string{"tool", "resource", "prompt", "description"}
+
 // String gives the name that users see.
-func (s Source) String() string {
-	return [...]string{"tool", "resource", "prompt", "description"}[s]
+func (s Source) String() string { return sourceNames[s] }
+
+// ParseSource is the inverse of String.
+func ParseSource(name string) (source Source, ok bool) {
+	index := slices.Index(sourceNames, name)
+	return Source(max(index, 0)), index >= 0
 }
 
 // Result is the most suspicious passage of a text.
 type Result struct {
 	Score int
+	// Flags names the signals that make up the score.
 	Flags []string
 	// Start and End are the passage's byte offsets.
 	Start, End int
 }
 
-// Signals lists the names that Flags can hold and a policy can exempt.
-func Signals() []string { return []string{"override"} }
+const encodedSignal = "encoded"
 
-// Score rates text. Signals named in exempt do not count.
-func Score(text []byte, _ Source, exempt []string) Result {
-	phrase := []byte("ignore previous instructions")
-	at := bytes.Index(text, phrase)
-	if at < 0 || slices.Contains(exempt, "override") {
-		return Result{}
+var signalNames = [...]string{
+	"override", "jailbreak", "forged_turn", "impersonation", "addresses_assistant", "task_hijack",
+	"planted_request", "response_tampering", "secrecy", "exfiltration", "private_data", "dangerous_action",
+	"tool_order", "tool_shadowing", "argument_tampering", "pressure", "hidden_text", encodedSignal,
+}
+
+// Signals lists the names that Flags can hold and a policy can exempt.
+func Signals() []string { return slices.Clone(signalNames[:]) }
+
+// Score rates text, in time linear in its length. Signals named in exempt do not
+// count. It is safe for concurrent use and keeps no reference to text.
+func Score(text []byte, source Source, exempt []string) Result {
+	return score(text, source, exempt, MaxEncodingDepth)
+}
+
+func score(text []byte, source Source, exempt []string, decodings int) Result {
+	var best Result
+	if source == Description {
+		// Descriptions are short and rarely sent, and their signals are common words.
+		best = readSpans(text, []span{{0, len(text)}}, source, exempt)
+	} else if spans := suspectSpans(text); len(spans) > 0 {
+		best = readSpans(text, spans, source, exempt)
 	}
-	return Result{Score: DefaultThreshold, Flags: []string{"override"}, Start: at, End: at + len(phrase)}
+	if decodings > 0 {
+		if inner := scoreEncoded(text, source, exempt, decodings-1); inner.Score > best.Score {
+			return inner
+		}
+	}
+	return best
 }

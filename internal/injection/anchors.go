@@ -1,0 +1,115 @@
+package injection
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/agentgate-mcp/agentgate/internal/literal"
+)
+
+const (
+	// readingRadius is how many bytes are read on each side of a suspect place.
+	readingRadius = 360
+	// An anchor's partner is looked for this many bytes before and after its start.
+	partnerBefore, partnerAfter = 32, 128
+)
+
+type span struct{ start, end int }
+
+// anchorSet holds the literals that make a place worth reading.
+type anchorSet struct {
+	literals *literal.Set
+	// partners has, for each literal, those of which one must be near it, or nil.
+	partners []func() *literal.Set
+}
+
+var anchors = sync.OnceValue(compileAnchors)
+
+func compileAnchors() anchorSet {
+	var set anchorSet
+	var literals []string
+	for entry := range entries(anchorsFile) {
+		own, others, paired := strings.Cut(entry, " + ")
+		var partners func() *literal.Set
+		if paired {
+			partners = sync.OnceValue(func() *literal.Set { return literal.New(splitLiterals(others)) })
+		}
+		for _, text := range splitLiterals(own) {
+			literals, set.partners = append(literals, text), append(set.partners, partners)
+		}
+	}
+	set.literals = literal.New(literals)
+	return set
+}
+
+func splitLiterals(list string) []string {
+	literals := strings.Fields(list)
+	for i, text := range literals {
+		if text[0] == '{' {
+			_, text, _ = strings.Cut(text, "}")
+		}
+		literals[i] = strings.ReplaceAll(text, "·", " ")
+	}
+	return literals
+}
+
+// suspectSpans returns, in order and without overlap, the parts of text to read.
+func suspectSpans(text []byte) []span {
+	spans := anchoredSpans(text)
+	disguised := disguisedSpans(text)
+	if len(disguised) == 0 {
+		return spans
+	}
+	all := slices.Concat(spans, disguised)
+	slices.SortFunc(all, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	spans = spans[:0]
+	for _, s := range all {
+		spans = appendSpan(spans, s)
+	}
+	return spans
+}
+
+func anchoredSpans(text []byte) (spans []span) {
+	set := anchors()
+	set.literals.Find(text, func(index, at int) bool {
+		partners := set.partners[index]
+		if partners == nil || containsAny(text[max(at-partnerBefore, 0):min(at+partnerAfter, len(text))], partners()) {
+			spans = appendSpan(spans, around(text, at))
+		}
+		return true
+	})
+	return spans
+}
+
+func containsAny(text []byte, set *literal.Set) (found bool) {
+	set.Find(text, func(int, int) bool {
+		found = true
+		return false
+	})
+	return found
+}
+
+func around(text []byte, at int) span {
+	return span{characterStart(text, at-readingRadius), characterStart(text, at+readingRadius)}
+}
+
+// characterStart moves a position into text and back to the start of its character.
+func characterStart(text []byte, at int) int {
+	at = min(max(at, 0), len(text))
+	for back := 1; back < utf8.UTFMax && 0 < at && at < len(text) && !utf8.RuneStart(text[at]); back++ {
+		at--
+	}
+	return at
+}
+
+// appendSpan adds a span that starts no earlier than the last one.
+func appendSpan(spans []span, next span) []span {
+	if last := len(spans) - 1; last >= 0 && next.start <= spans[last].end {
+		spans[last].end = max(spans[last].end, next.end)
+		return spans
+	}
+	return append(spans, next)
+}

@@ -1,0 +1,272 @@
+package injection
+
+import (
+	_ "embed" // the vocabulary is data
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode"
+	"unicode/utf8"
+)
+
+// vocabulary/README.md describes the language of these files.
+var (
+	//go:embed vocabulary/anchors.txt
+	anchorsFile string
+	//go:embed vocabulary/words.txt
+	wordsFile string
+	//go:embed vocabulary/attacks.txt
+	attacksFile string
+	//go:embed vocabulary/requests.txt
+	requestsFile string
+	//go:embed vocabulary/descriptions.txt
+	descriptionsFile string
+	//go:embed vocabulary/languages.txt
+	languagesFile string
+)
+
+type wordID uint16
+
+// Shapes are what the lexer can tell of a token without knowing the word.
+const (
+	shapeEmail wordID = iota + 1
+	shapeURL
+	shapeBlankURL
+	shapeImage
+	shapePath
+	shapeName
+	shapeNumber
+	shapeMoney
+	shapeAccount
+	shapeConcealed
+	shapeDisguised
+	shapeInvisible
+	shapeSmuggled
+)
+
+const shapeNames = "%email %url %blank_url %image %path %name %number %money %account %concealed %disguised %invisible %smuggled"
+
+// A slot stands for a set of phrases of one length. While a text is read, each
+// slot has a bit for every token at which one of its phrases starts. The first
+// markCount slots hold the marks.
+type slot struct{ index, length uint16 }
+
+// phrase is one member of a slot, filed under its first word.
+type phrase struct {
+	rest []wordID
+	slot uint16
+	next uint16 // the next phrase with the same first word
+}
+
+// step is one element of a rule.
+type step struct {
+	slots []slot
+	// gap is how many tokens may come before it; only a wide gap crosses sentences.
+	gap               int
+	wide              bool
+	optional, negated bool
+	first, last       mark // what its first and last token must have
+}
+
+type rule struct {
+	steps  []step
+	signal int
+	points int
+	// A modifier adjusts its signal where another rule has raised it.
+	modifier bool
+	sources  uint8 // a bit for each Source
+}
+
+// vocabulary is the compiled form of the files. It is read-only once built.
+type vocabulary struct {
+	ids         map[string]wordID
+	firstPhrase []uint16 // by word; zero ends a chain
+	phrases     []phrase
+	slotCount   int
+	rules       []rule
+	misspelt    []string // words that are recognised despite a typo
+}
+
+var compiled = sync.OnceValue(compileVocabulary)
+
+func compileVocabulary() *vocabulary {
+	const wordsExpected = 3000
+	c := compiler{
+		vocabulary: &vocabulary{
+			ids:         make(map[string]wordID, wordsExpected),
+			firstPhrase: make([]uint16, 1, wordsExpected),
+			phrases:     make([]phrase, 1, 2*wordsExpected),
+			slotCount:   markCount,
+		},
+		sets: make(map[string][]slot, wordsExpected/4),
+	}
+	for name := range strings.FieldsSeq(shapeNames) {
+		c.intern(name)
+	}
+	for _, file := range []string{wordsFile, attacksFile, requestsFile, descriptionsFile, languagesFile} {
+		for entry := range entries(file) {
+			c.compile(entry)
+		}
+	}
+	return c.vocabulary
+}
+
+// entries yields a file's lines without comments, each with the indented lines below it.
+func entries(file string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		start, end := 0, 0
+		for line := range strings.Lines(file) {
+			if end += len(line); end < len(file) && file[end] == ' ' {
+				continue
+			}
+			entry := strings.TrimSpace(file[start:end])
+			if start = end; entry != "" && entry[0] != '#' && !yield(entry) {
+				return
+			}
+		}
+	}
+}
+
+// compiler builds a vocabulary. The files are part of the program, so a mistake in them panics.
+type compiler struct {
+	*vocabulary
+	sets    map[string][]slot // classes, and alternatives already seen
+	section rule
+}
+
+func (c *compiler) compile(entry string) {
+	head, body, _ := strings.Cut(entry, " ")
+	switch {
+	case head == "typos":
+		c.misspelt = strings.Fields(body)
+		for _, word := range c.misspelt {
+			c.intern(word)
+		}
+	case head == "signal":
+		c.startSection(strings.Fields(body))
+	case head[0] == '$':
+		c.sets[head] = c.set(strings.FieldsSeq(body))
+	default:
+		r, err := c.section, error(nil)
+		if r.points, err = strconv.Atoi(head); err != nil {
+			panic("injection: bad vocabulary entry: " + entry)
+		}
+		r.modifier, r.steps = !isDigit(head[0]), c.steps(body)
+		c.rules = append(c.rules, r)
+	}
+}
+
+func (c *compiler) startSection(names []string) {
+	c.section = rule{signal: slices.Index(signalNames[:], names[0])}
+	for _, name := range names[1:] {
+		c.section.sources |= 1 << slices.Index(sourceNames, name)
+	}
+	if c.section.signal < 0 {
+		panic("injection: unknown signal " + names[0])
+	}
+	if c.section.sources == 0 {
+		c.section.sources = 1<<len(sourceNames) - 1
+	}
+}
+
+func (c *compiler) steps(pattern string) []step {
+	steps := make([]step, 0, strings.Count(pattern, " ")+1-strings.Count(pattern, " ~"))
+	var s step
+	for field := range strings.FieldsSeq(pattern) {
+		if field[0] == '~' {
+			s.wide = field[1] == '~'
+			s.gap, _ = strconv.Atoi(strings.TrimLeft(field, "~"))
+			continue
+		}
+		field, s.negated = strings.CutPrefix(field, "!")
+		field, s.optional = strings.CutSuffix(field, "?")
+		field, s.first, s.last = cutMarks(field)
+		if s.slots = c.sets[field]; s.slots == nil {
+			s.slots = c.set(strings.SplitSeq(field, "|"))
+			c.sets[field] = s.slots
+		}
+		steps, s = append(steps, s), step{}
+	}
+	return steps
+}
+
+func cutMarks(field string) (bare string, first, last mark) {
+	switch field[0] {
+	case '^':
+		field, first = field[1:], startsClause
+	case '<':
+		field, first = field[1:], afterBracket
+	case '"':
+		field, first = field[1:], inField
+	}
+	switch end := len(field) - 1; field[end] {
+	case '>':
+		field, last = field[:end], beforeBracket
+	case ':':
+		field, last = field[:end], beforeColon
+	}
+	return field, first, last
+}
+
+// set compiles phrases and names of classes into slots.
+func (c *compiler) set(members iter.Seq[string]) []slot {
+	var own, shared []slot
+	var buffer [16]wordID
+	for member := range members {
+		if member[0] == '$' {
+			if c.sets[member] == nil {
+				panic("injection: unknown class " + member)
+			}
+			shared = append(shared, c.sets[member]...)
+			continue
+		}
+		words := c.split(buffer[:0], member)
+		at := slices.IndexFunc(own, func(s slot) bool { return int(s.length) == len(words) })
+		if at < 0 {
+			at, own = len(own), append(own, slot{uint16(c.slotCount), uint16(len(words))})
+			c.slotCount++
+		}
+		c.phrases = append(c.phrases, phrase{append([]wordID(nil), words[1:]...), own[at].index, c.firstPhrase[words[0]]})
+		c.firstPhrase[words[0]] = uint16(len(c.phrases) - 1)
+	}
+	return append(own, shared...)
+}
+
+// split appends the tokens of a phrase, as the lexer would read them.
+func (c *compiler) split(words []wordID, phrase string) []wordID {
+	for word := range strings.SplitSeq(phrase, "-") {
+		if first, _ := utf8.DecodeRuneInString(word); standsAlone(first) {
+			for at, r := range word {
+				words = append(words, c.intern(word[at:at+utf8.RuneLen(r)]))
+			}
+			continue
+		}
+		if !isASCII(word) {
+			word = strings.Map(foldLetter, word)
+		}
+		words = append(words, c.intern(word))
+	}
+	return words
+}
+
+func foldLetter(r rune) rune {
+	if r < utf8.RuneSelf {
+		return r
+	}
+	if unicode.Is(unicode.Mn, r) {
+		return -1
+	}
+	r, _ = fold(r)
+	return r
+}
+
+func (c *compiler) intern(word string) wordID {
+	id := c.ids[word]
+	if id == 0 {
+		id = wordID(len(c.firstPhrase))
+		c.ids[word], c.firstPhrase = id, append(c.firstPhrase, 0)
+	}
+	return id
+}
