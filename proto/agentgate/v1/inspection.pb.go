@@ -21,14 +21,27 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// SecretRule is one secret format.
+// SecretRule is one secret format. A policy's own rules set only the first three
+// fields, and their patterns are searched for in the whole text.
 type SecretRule struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	// RE2 syntax.
+	// RE2 syntax. In a policy's rule, a group named "secret" narrows what is hidden.
 	Pattern string `protobuf:"bytes,2,opt,name=pattern,proto3" json:"pattern,omitempty"`
-	// Lower-case literals, one of which every match contains.
-	Keywords      []string `protobuf:"bytes,3,rep,name=keywords,proto3" json:"keywords,omitempty"`
+	// Literals, one of which every match contains. They ignore case, except that a
+	// built-in one with a capital letter is exact. A policy may leave them out.
+	Keywords []string `protobuf:"bytes,3,rep,name=keywords,proto3" json:"keywords,omitempty"`
+	// How many bytes of a match lie before its keyword.
+	Lead      uint32 `protobuf:"varint,4,opt,name=lead,proto3" json:"lead,omitempty"`
+	MinLength uint32 `protobuf:"varint,5,opt,name=min_length,json=minLength,proto3" json:"min_length,omitempty"`
+	// The least Shannon entropy of a match, in bits per byte.
+	Entropy float32 `protobuf:"fixed32,6,opt,name=entropy,proto3" json:"entropy,omitempty"`
+	// No letter or digit may come directly before, or directly after, a match.
+	StartsWord bool `protobuf:"varint,7,opt,name=starts_word,json=startsWord,proto3" json:"starts_word,omitempty"`
+	EndsWord   bool `protobuf:"varint,8,opt,name=ends_word,json=endsWord,proto3" json:"ends_word,omitempty"`
+	// The keyword is part of a name, such as ALGOLIA_KEY, and the pattern describes
+	// the whole of its value.
+	Named         bool `protobuf:"varint,9,opt,name=named,proto3" json:"named,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -82,6 +95,48 @@ func (x *SecretRule) GetKeywords() []string {
 		return x.Keywords
 	}
 	return nil
+}
+
+func (x *SecretRule) GetLead() uint32 {
+	if x != nil {
+		return x.Lead
+	}
+	return 0
+}
+
+func (x *SecretRule) GetMinLength() uint32 {
+	if x != nil {
+		return x.MinLength
+	}
+	return 0
+}
+
+func (x *SecretRule) GetEntropy() float32 {
+	if x != nil {
+		return x.Entropy
+	}
+	return 0
+}
+
+func (x *SecretRule) GetStartsWord() bool {
+	if x != nil {
+		return x.StartsWord
+	}
+	return false
+}
+
+func (x *SecretRule) GetEndsWord() bool {
+	if x != nil {
+		return x.EndsWord
+	}
+	return false
+}
+
+func (x *SecretRule) GetNamed() bool {
+	if x != nil {
+		return x.Named
+	}
+	return false
 }
 
 // SecretPolicy is what a policy adds to the built-in formats, and takes away.
@@ -595,12 +650,20 @@ var File_agentgate_v1_inspection_proto protoreflect.FileDescriptor
 
 const file_agentgate_v1_inspection_proto_rawDesc = "" +
 	"\n" +
-	"\x1dagentgate/v1/inspection.proto\x12\fagentgate.v1\"R\n" +
+	"\x1dagentgate/v1/inspection.proto\x12\fagentgate.v1\"\xf3\x01\n" +
 	"\n" +
 	"SecretRule\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\apattern\x18\x02 \x01(\tR\apattern\x12\x1a\n" +
-	"\bkeywords\x18\x03 \x03(\tR\bkeywords\"\x8c\x01\n" +
+	"\bkeywords\x18\x03 \x03(\tR\bkeywords\x12\x12\n" +
+	"\x04lead\x18\x04 \x01(\rR\x04lead\x12\x1d\n" +
+	"\n" +
+	"min_length\x18\x05 \x01(\rR\tminLength\x12\x18\n" +
+	"\aentropy\x18\x06 \x01(\x02R\aentropy\x12\x1f\n" +
+	"\vstarts_word\x18\a \x01(\bR\n" +
+	"startsWord\x12\x1b\n" +
+	"\tends_word\x18\b \x01(\bR\bendsWord\x12\x14\n" +
+	"\x05named\x18\t \x01(\bR\x05named\"\x8c\x01\n" +
 	"\fSecretPolicy\x124\n" +
 	"\bpatterns\x18\x01 \x03(\v2\x18.agentgate.v1.SecretRuleR\bpatterns\x12!\n" +
 	"\fexempt_rules\x18\x02 \x03(\tR\vexemptRules\x12#\n" +
