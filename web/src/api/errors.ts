@@ -1,0 +1,13 @@
+import { Code, ConnectError } from "@connectrpc/connect";
+
+export function isUnreachable(error: unknown): boolean {
+  const { code, cause } = ConnectError.from(error);
+  // fetch reports every failure of the network as a TypeError.
+  return cause instanceof TypeError || code === Code.DeadlineExceeded;
+}
+
+export function describeError(error: unknown): string {
+  if (isUnreachable(error)) return "The daemon did not answer.";
+  const { rawMessage } = ConnectError.from(error);
+  return rawMessage.charAt(0).toUpperCase() + rawMessage.slice(1);
+}

@@ -1,0 +1,12 @@
+/** Resolves after the delay, or as soon as the signal aborts. */
+export function sleep(delayMs: number, signal: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    const wake = () => {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", wake);
+      resolve();
+    };
+    const timer = setTimeout(wake, signal.aborted ? 0 : delayMs);
+    signal.addEventListener("abort", wake);
+  });
+}

@@ -1,0 +1,35 @@
+import { useQuery } from "@connectrpc/connect-query";
+import { rpc } from "../../api/client";
+import type { AuditRecord } from "../../api/types";
+import { wouldLabel } from "../../records/labels";
+import { Badge } from "../../ui/Badge";
+import { Card } from "../../ui/Card";
+import { Loaded } from "../../ui/Loaded";
+import { Text } from "../../ui/Text";
+import { Trace } from "./Trace";
+
+/** Judges a recorded call again. Nothing is run. */
+export function CurrentPolicy({ call }: { call: AuditRecord }) {
+  const query = useQuery(rpc.explainRecord, { id: call.id });
+  const now = query.data?.call;
+  return (
+    <Card title="What the current policy would do" actions={now && <Badge {...wouldLabel(now.newDecision)} />}>
+      <Loaded query={query}>
+        {({ call: now }) => {
+          if (!now) return null;
+          if (now.newDecision === call.decision && now.newRule === call.rule) {
+            return <p className="padded muted">The same, by the same rule.</p>;
+          }
+          return (
+            <div className="rows">
+              <p className="padded">
+                <Text>{now.reason}</Text>
+              </p>
+              {now.trace.length > 0 && <Trace steps={now.trace.filter(({ matched }) => matched)} />}
+            </div>
+          );
+        }}
+      </Loaded>
+    </Card>
+  );
+}

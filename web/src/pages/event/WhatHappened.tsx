@@ -1,0 +1,58 @@
+import { Link } from "wouter";
+import type { AuditRecord } from "../../api/types";
+import { CallFacts } from "../../records/CallFacts";
+import { sessionLabel, statusLabel } from "../../records/labels";
+import { Sandbox } from "../../records/Sandbox";
+import { formatBytes, formatMicroseconds, humanize } from "../../text/format";
+import { Card } from "../../ui/Card";
+import { Field, Fields } from "../../ui/Fields";
+import { Notice } from "../../ui/Notice";
+import { Text } from "../../ui/Text";
+
+export function WhatHappened({ record, related }: { record: AuditRecord; related: AuditRecord[] }) {
+  const all = [record, ...related];
+  const outcome = all.findLast(({ kind }) => kind === "outcome");
+  const answer = all.find(({ kind }) => kind === "approval");
+  const waiting = record.decision === "require_approval" && !record.observed && !answer;
+  return (
+    <Card title="What happened">
+      <div className="padded stack">
+        {record.reason && <Text block>{record.reason}</Text>}
+        {record.observed && <Notice tone="warn">In observe mode, this decision was recorded and not applied.</Notice>}
+        <Fields>
+          <Field name="Rule" mono>
+            {record.rule}
+          </Field>
+          <Field name="URI" mono>
+            {record.uri}
+          </Field>
+          <CallFacts facts={record.facts} />
+          <Field name="Session had">{record.facts?.labels.map((label) => sessionLabel(label).text).join(", ")}</Field>
+          <Field name="Changes">{record.changes.join("; ")}</Field>
+          <Field name="Sandbox">{record.containment && <Sandbox containment={record.containment} />}</Field>
+          <Field name="Approval">
+            {waiting ? (
+              <Link href="/approvals" className="link">
+                Not answered
+              </Link>
+            ) : (
+              answer && describeAnswer(answer)
+            )}
+          </Field>
+          <Field name="Outcome">{outcome && describeOutcome(outcome)}</Field>
+          <Field name="Status">{record !== outcome && record !== answer && humanize(record.status)}</Field>
+        </Fields>
+      </div>
+    </Card>
+  );
+}
+
+function describeAnswer({ status, actor, via, scope }: AuditRecord): string {
+  const parts = [statusLabel(status).text, actor && `by ${actor}`, via && `through ${via}`, scope && `(${scope})`];
+  return parts.filter(Boolean).join(" ");
+}
+
+function describeOutcome({ status, durationUs, resultBytes }: AuditRecord): string {
+  const size = resultBytes ? `, with ${formatBytes(resultBytes)}` : "";
+  return `${statusLabel(status).text} after ${formatMicroseconds(durationUs)}${size}`;
+}

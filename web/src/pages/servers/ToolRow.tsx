@@ -1,0 +1,40 @@
+import { ChevronRight } from "lucide-react";
+import type { PinnedTool } from "../../api/types";
+import { Risks } from "../../records/CallFacts";
+import { Findings } from "../../records/Findings";
+import { visible } from "../../text/visible";
+import { Badge } from "../../ui/Badge";
+import { Diff } from "../../ui/Diff";
+import { Text } from "../../ui/Text";
+import { needsReview, pinLabel } from "./pins";
+import { ReviewButtons } from "./ReviewButtons";
+
+const previewLength = 200;
+
+export function ToolRow({ serverId, tool }: { serverId: string; tool: PinnedTool }) {
+  return (
+    <details className="tool" open={needsReview(tool)} aria-label={visible(tool.name)}>
+      <summary className="list-row">
+        <ChevronRight className="muted" />
+        <Text mono className="tool-name">
+          {tool.name}
+        </Text>
+        <Text className="grow truncate muted wide-only">
+          {tool.description.slice(0, previewLength).replace(/\n.*/s, "")}
+        </Text>
+        <Risks risk={tool.risk} />
+        <span className="tool-state">
+          <Badge {...pinLabel(tool)} />
+        </span>
+      </summary>
+      <div className="stack tight tool-body">
+        {tool.diff ? <Diff label="Change to the definition" diff={tool.diff} /> : <Text block>{tool.description}</Text>}
+        {tool.findings.length > 0 && <Findings findings={tool.findings} />}
+        <div className="row wrap">
+          <ReviewButtons serverId={serverId} tools={[tool]} />
+          <code className="muted">{tool.digest.slice(0, 12)}</code>
+        </div>
+      </div>
+    </details>
+  );
+}

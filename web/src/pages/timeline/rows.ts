@@ -1,0 +1,26 @@
+import type { Row } from "../../records/row";
+
+/** How many rows a live timeline keeps. Older ones are fetched again on scrolling. */
+export const maxLiveRows = 5000;
+
+/** An unbroken stretch of the matching records, newest first. */
+export interface Stretch {
+  rows: Row[];
+  /** The before_id of the page that continues it; zero if it reaches the start of the log. */
+  olderThan: bigint;
+}
+
+/** Adds rows that follow on directly, given newest first. */
+export function withNewer(stretch: Stretch, newer: Row[]): Stretch {
+  const rows = [...newer, ...stretch.rows];
+  const last = rows.length > maxLiveRows && rows[maxLiveRows - 1];
+  return last ? { rows: rows.slice(0, maxLiveRows), olderThan: last.id } : { rows, olderThan: stretch.olderThan };
+}
+
+/** Catches up after a break. If the latest page does not reach what is shown, it replaces it, so there is never a gap. */
+export function withLatestPage(stretch: Stretch, page: Stretch): Stretch {
+  const [newest] = stretch.rows;
+  // Ids start again in a new log, so the time must match too.
+  const joint = page.rows.findIndex(({ id, time }) => id === newest?.id && time === newest.time);
+  return joint < 0 ? page : withNewer(stretch, page.rows.slice(0, joint));
+}
