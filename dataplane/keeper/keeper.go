@@ -1,131 +1,162 @@
+// Package keeper runs a server beneath a small process that outlives the shim
+// just long enough to end the server and everything that it started.
+//
+// The keeper is the shim's own binary under another name. The shim sends it one
+// order on a pipe and then holds that pipe open. The kernel closes the pipe
+// however the shim ends, and that is the order to stop.
 package keeper
 
 import (
 	"encoding/gob"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
-	"os/exec"
-	"path/filepath"
-	"runtime"
-	"strings"
 	"sync"
+	"time"
 
+	"google.golang.org/protobuf/proto"
+
+	"github.com/agentgate-mcp/agentgate/dataplane/keeper/internal/tree"
 	"github.com/agentgate-mcp/agentgate/dataplane/sandbox"
-	"github.com/agentgate-mcp/agentgate/internal/process"
+	"github.com/agentgate-mcp/agentgate/internal/home"
+	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
 
-// Main must come first in the shim's main. It does not return if this process
-// is a keeper, or the stage that applies a sandbox.
-func Main() {
-	sandbox.Main()
-	if len(os.Args) > 0 && os.Args[0] == process.KeeperName {
-		os.Exit(keep())
+// Spec describes the server to start.
+type Spec struct {
+	Command []string
+	// Env is the server's whole environment. Nil stands for this process's.
+	Env []string
+	// Dir is the server's working folder. Empty stands for this process's.
+	Dir         string
+	ProjectRoot string
+	Home        home.Dir
+	Sandbox     *pb.Sandbox
+	// Refused is told the host:port of each connection that the sandbox's proxy refuses.
+	Refused func(host string)
+}
+
+// StartError says why a server did not start.
+type StartError = tree.StartError
+
+// Server is the shim's handle on a keeper and the server beneath it.
+type Server struct {
+	// Stdin and Stdout are the server's own pipes. The caller closes them.
+	Stdin, Stdout *os.File
+
+	keeper         *os.Process
+	orders, events *os.File
+	// listening is held while events are read, so that Wait returns after the last.
+	listening sync.WaitGroup
+	wait      func() int
+}
+
+// Spawn starts a keeper from the shim's binary and returns at once, so that the
+// caller can find out what to run while the keeper starts.
+func Spawn(shimPath string) (*Server, error) {
+	s := &Server{}
+	var theirs struct{ stdin, stdout, orders, events *os.File }
+	defer func() { closeAll(theirs.stdin, theirs.stdout, theirs.orders, theirs.events) }()
+	var err error
+	pipe := func() (r, w *os.File) {
+		if err == nil {
+			r, w, err = os.Pipe()
+		}
+		return r, w
+	}
+	theirs.stdin, s.Stdin = pipe()
+	s.Stdout, theirs.stdout = pipe()
+	theirs.orders, s.orders = pipe()
+	s.events, theirs.events = pipe()
+	if err == nil {
+		s.keeper, err = tree.Spawn(shimPath, theirs.stdin, theirs.stdout, theirs.orders, theirs.events)
+	}
+	if err != nil {
+		closeAll(s.Stdin, s.Stdout, s.orders, s.events)
+		return nil, fmt.Errorf("cannot start the keeper: %w", err)
+	}
+	s.wait = sync.OnceValue(s.reap)
+	return s, nil
+}
+
+// Start starts the server, once. The containment is nil if no sandbox was asked
+// for. An error is a [*StartError], and leaves no process behind.
+func (s *Server) Start(spec Spec) (*pb.Containment, error) {
+	events := gob.NewDecoder(s.events)
+	var answer tree.Event
+	order, err := spec.order()
+	if err == nil {
+		// A keeper that can take no order has said why.
+		_ = gob.NewEncoder(s.orders).Encode(order)
+		err = events.Decode(&answer)
+	}
+	if err != nil {
+		answer.Failure = &StartError{Reason: "the keeper did not start the server: " + err.Error(), ExitCode: tree.ExitCannotRun}
+	}
+	if answer.Failure != nil {
+		s.Stop()
+		return nil, answer.Failure
+	}
+	printNotes(answer.Notes)
+	s.listening.Go(func() { listen(events, spec.Refused) })
+	if len(order.Sandbox) == 0 {
+		return nil, nil
+	}
+	return &pb.Containment{Layers: answer.Layers, Missing: answer.Missing}, nil
+}
+
+func (spec Spec) order() (order tree.Order, err error) {
+	order = tree.Order{Command: spec.Command, Env: spec.Env, Dir: spec.Dir, ProjectRoot: spec.ProjectRoot, Home: string(spec.Home)}
+	if spec.Env == nil {
+		order.Env = os.Environ()
+	}
+	if sandbox.Wanted(spec.Sandbox) {
+		order.Sandbox, err = proto.Marshal(spec.Sandbox)
+	}
+	return order, err
+}
+
+func listen(events *gob.Decoder, refused func(host string)) {
+	for {
+		var next tree.Event
+		if events.Decode(&next) != nil {
+			return
+		}
+		printNotes(next.Notes)
+		if next.Refused != "" && refused != nil {
+			refused(next.Refused)
+		}
 	}
 }
 
-// keep is the keeper's whole life. It returns the server's exit code.
-func keep() int {
-	// The kernel ties the server's life to the thread that starts it.
-	runtime.LockOSThread()
-	orders, events := controlPipes()
-	tell := teller(events)
-	stop := stopSignals()
-	prepareErr := prepare()
+func printNotes(notes []string) {
+	for _, note := range notes {
+		fmt.Fprintln(os.Stderr, "agentgate:", note)
+	}
+}
 
-	var spec Spec
-	if gob.NewDecoder(orders).Decode(&spec) != nil {
-		return 0
-	}
-	if prepareErr != nil {
-		return fail(tell, fmt.Errorf("the keeper cannot watch over a server: %w", prepareErr))
-	}
-	server, err := start(spec, func(host string) { tell(event{Refused: host}) })
-	if err != nil {
-		return fail(tell, err)
-	}
-	defer server.Close()
-	tell(event{Containment: server.Containment, Notes: server.Notes})
-	releaseStdio()
-	go func() {
-		_, _ = io.Copy(io.Discard, orders)
-		stop <- os.Interrupt
-	}()
+// Wait returns the server's exit code, or 128 plus the signal that ended it,
+// once its whole tree is gone. Any number of callers may wait.
+func (s *Server) Wait() int { return s.wait() }
 
-	code, stopped := supervise(server.Process, stop)
-	if code != 0 && !stopped && server.Advice != "" {
-		tell(event{Notes: []string{server.Advice}})
-	}
+func (s *Server) reap() int {
+	code := tree.Wait(s.keeper)
+	s.listening.Wait()
+	closeAll(s.orders, s.events)
 	return code
 }
 
-// teller sends events. A shim that has gone needs none, so errors are dropped.
-func teller(events io.Writer) func(event) {
-	var turn sync.Mutex
-	encoder := gob.NewEncoder(events)
-	return func(e event) {
-		turn.Lock()
-		defer turn.Unlock()
-		_ = encoder.Encode(e)
-	}
+// Stop sends TERM to the whole tree and KILL to what outlasts a short grace, and
+// returns when it is gone. It also ends a keeper that was never given a server.
+func (s *Server) Stop() {
+	s.orders.Close()
+	// A server outside the sandbox can suspend its keeper.
+	overdue := time.AfterFunc(tree.TermGrace+tree.KillLimit, func() { _ = s.keeper.Kill() })
+	defer overdue.Stop()
+	s.Wait()
 }
 
-func fail(tell func(event), err error) int {
-	failure := &StartError{err.Error(), exitCannotRun}
-	errors.As(err, &failure)
-	tell(event{Failure: failure})
-	return failure.ExitCode
-}
-
-func start(spec Spec, refused func(host string)) (*sandbox.Server, error) {
-	if len(spec.Command) == 0 {
-		return nil, errors.New("there is no command to run")
+func closeAll(files ...*os.File) {
+	for _, file := range files {
+		file.Close()
 	}
-	if spec.Dir != "" {
-		if err := os.Chdir(spec.Dir); err != nil {
-			return nil, fmt.Errorf("cannot enter the server's folder: %w", err)
-		}
-	}
-	path, err := findCommand(spec.Command[0], spec.Env)
-	if err != nil {
-		return nil, err
-	}
-	if sandbox.Wanted(spec.Sandbox) {
-		return sandbox.Start(sandbox.Request{
-			Path: path, Args: spec.Command, Env: spec.Env,
-			ProjectRoot: spec.ProjectRoot, Home: spec.Home, Sandbox: spec.Sandbox,
-			Attr: serverAttr(), Refused: refused,
-		})
-	}
-	server, err := startServer(path, spec.Command, spec.Env)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, &StartError{fmt.Sprintf("cannot run %s: the interpreter or loader that it names is missing", path), exitNotFound}
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot run %s: %w", path, errors.Unwrap(err))
-	}
-	return &sandbox.Server{Process: server}, nil
-}
-
-// findCommand searches the server's PATH, which becomes the keeper's own.
-func findCommand(name string, env []string) (string, error) {
-	for _, variable := range env {
-		if key, value, _ := strings.Cut(variable, "="); steersSearch(key) {
-			if err := os.Setenv(key, value); err != nil {
-				return "", err
-			}
-		}
-	}
-	path, err := exec.LookPath(name)
-	switch {
-	case err == nil || errors.Is(err, exec.ErrDot):
-		return filepath.Abs(path)
-	case errors.Is(err, exec.ErrNotFound):
-		return "", &StartError{fmt.Sprintf("command %q not found in PATH=%s; give its full path, or set PATH in the client's entry for this server", name, os.Getenv("PATH")), exitNotFound}
-	case errors.Is(err, fs.ErrNotExist):
-		return "", &StartError{fmt.Sprintf("command %q not found: there is no such file", name), exitNotFound}
-	}
-	return "", fmt.Errorf("cannot run %s: %w", name, errors.Unwrap(err))
 }

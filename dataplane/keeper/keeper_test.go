@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -42,7 +43,7 @@ func TestMain(m *testing.M) {
 		_, _ = os.Stdin.Read(make([]byte, 1))
 		os.Exit(7)
 	case "orphaner":
-		fork("stubborn", adoptsOrphans)
+		fork("stubborn", runtime.GOOS == "linux")
 	case "stubborn":
 		signal.Ignore(syscall.SIGTERM, syscall.SIGHUP)
 		fmt.Println(os.Getpid())
@@ -129,7 +130,7 @@ func TestTheTreeEnds(t *testing.T) {
 			t.Parallel()
 			server := mustStart(t, Spec{Command: []string{self, "launcher"}})
 			tree := readTree(t, server.Stdout, 3)
-			if !process.UnderKeeper(tree[0].PID) && adoptsOrphans {
+			if !process.UnderKeeper(tree[0].PID) && runtime.GOOS == "linux" {
 				t.Error("the tree is not known to be under a keeper")
 			}
 			c.end(server)
@@ -158,7 +159,7 @@ func TestTheTreeEndsWhenTheShimsProcessGroupIsKilled(t *testing.T) {
 func awaitGone(t *testing.T, tree []process.Info) {
 	t.Helper()
 	for deadline := time.Now().Add(patience); slices.ContainsFunc(tree, process.Info.Alive) && time.Now().Before(deadline); {
-		time.Sleep(sweepInterval)
+		time.Sleep(10 * time.Millisecond)
 	}
 	expectGone(t, tree)
 }
@@ -171,7 +172,7 @@ func TestTheTreeEndsWhenTheKeeperIsKilledOrSuspended(t *testing.T) {
 			tree := readTree(t, server.Stdout, 2)
 			_ = server.keeper.Signal(signal)
 			server.Stop()
-			if code := server.Wait(); code != exitKilled {
+			if code := server.Wait(); code != 128+9 {
 				t.Errorf("exit code %d", code)
 			}
 			expectGone(t, tree)
@@ -185,7 +186,7 @@ func TestAServerMayFinishAfterTERM(t *testing.T) {
 	readTree(t, server.Stdout, 1)
 	server.Stop()
 	// A loaded machine may not run the trap within the grace.
-	if code := server.Wait(); code != 3 && code != exitKilled {
+	if code := server.Wait(); code != 3 && code != 128+9 {
 		t.Errorf("exit code %d", code)
 	}
 }
@@ -225,10 +226,10 @@ func TestACommandThatCannotRunIsExplained(t *testing.T) {
 		t.Fatal(err)
 	}
 	for command, want := range map[string]StartError{
-		"no-such-server": {`"no-such-server" not found in PATH=/usr/bin:/bin`, exitNotFound},
-		dir + "/absent":  {"no such file", exitNotFound},
-		plain:            {"permission denied", exitCannotRun},
-		orphan:           {"is a directory", exitCannotRun},
+		"no-such-server": {Reason: `"no-such-server" not found in PATH=/usr/bin:/bin`, ExitCode: 127},
+		dir + "/absent":  {Reason: "no such file", ExitCode: 127},
+		plain:            {Reason: "permission denied", ExitCode: 126},
+		orphan:           {Reason: "is a directory", ExitCode: 126},
 	} {
 		_, err := tryStart(t, Spec{Command: []string{command}, Env: []string{"PATH=/usr/bin:/bin"}})
 		if got, ok := errors.AsType[*StartError](err); !ok || !strings.Contains(got.Reason, want.Reason) || got.ExitCode != want.ExitCode {

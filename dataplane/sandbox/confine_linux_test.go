@@ -64,15 +64,18 @@ func TestLimits(t *testing.T) {
 		{"contain on ABI 6 with no namespaces", contain, trial{ABI: abiScopes, NoNamespaces: true}, abiScopes, contained + "listen", "no-network:seccomp files:landlock signals:landlock environment"},
 		{
 			"contain on ABI 4, at best effort", func(*world) *pb.Sandbox { return &pb.Sandbox{Contain: true, BestEffort: true} },
-			trial{ABI: abiTCP}, abiTruncate, noNetwork + "file limits listen", "no-network:seccomp files:landlock environment",
+			trial{ABI: abiTCP},
+			abiTruncate, noNetwork + "file limits listen", "no-network:seccomp files:landlock environment",
 		},
 		{
 			"files", func(w *world) *pb.Sandbox { return &pb.Sandbox{AllowWrite: []string{w.Project}} },
-			trial{}, abiTruncate, always + "file", "files:landlock",
+			trial{},
+			abiTruncate, always + "file", "files:landlock",
 		},
 		{
 			"programs", func(w *world) *pb.Sandbox { return &pb.Sandbox{AllowBins: []string{filepath.Base(w.AllowedProgram)}} },
-			trial{}, abiRefer, always + "exec", "programs:landlock memory-files:seccomp",
+			trial{},
+			abiRefer, always + "exec", "programs:landlock memory-files:seccomp",
 		},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -1,21 +1,16 @@
 package sandbox
 
 import (
-	"encoding/gob"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/agentgate-mcp/agentgate/dataplane/sandbox/internal/stage"
 )
-
-// namespacePort is the proxy's port on the loopback of a server's own network.
-const namespacePort = 17879
-
-var errNoNamespace = errors.New("no network namespace can be made")
 
 // kernel is what the running kernel offers.
 type kernel struct {
@@ -75,11 +70,11 @@ func (k kernel) launch(s *Server, p *plan, attr *syscall.SysProcAttr) error {
 	}
 	hosts := layer{name: "hosts:namespace"}
 	for _, isolated := range namespaceAttrs(*attr) {
-		err := k.runStage(s, p, &isolated, namespacePort)
+		err := k.runStage(s, p, &isolated, stage.ProxyPort)
 		if err == nil {
 			return s.account(p, layer{name: hosts.name})
 		}
-		if !errors.Is(err, errNoNamespace) {
+		if !errors.Is(err, stage.ErrNoNamespace) {
 			return err
 		}
 		hosts.lack = err.Error() + "; --allow-host needs unprivileged user namespaces, and --no-network does not"
@@ -112,7 +107,7 @@ func namespaceAttrs(attr syscall.SysProcAttr) (ways []syscall.SysProcAttr) {
 
 // runStage starts this binary once more, to confine itself and become the server.
 func (k kernel) runStage(s *Server, p *plan, attr *syscall.SysProcAttr, proxyPort int) error {
-	o := order{
+	o := stage.Order{
 		Path: p.path, Args: p.args, Env: p.withProxy(proxyPort),
 		Isolated: attr.Cloneflags&unix.CLONE_NEWNET != 0, DeathSignal: attr.Pdeathsig,
 	}
@@ -125,84 +120,22 @@ func (k kernel) runStage(s *Server, p *plan, attr *syscall.SysProcAttr, proxyPor
 	}
 	defer rules.file.Close()
 	o.HasRuleset = rules.file != nil
-	stage, channel, err := spawnStage(attr, rules.file)
-	if err != nil && o.Isolated {
-		return fmt.Errorf("%w: %w", errNoNamespace, errors.Unwrap(err))
-	}
+	confined, err := stage.Spawn(attr, rules.file)
 	if err != nil {
-		return fmt.Errorf("cannot start the sandbox: %w", err)
-	}
-	defer channel.Close()
-	// The stage shares the ruleset and waits for its order, so the rules go in while it starts.
-	if err = rules.fill(p, proxyPort); err == nil {
-		err = s.direct(channel, o)
-	}
-	if err != nil {
-		_ = stage.Kill()
-		_, _ = stage.Wait()
 		return err
 	}
-	s.Process = stage
-	return nil
-}
-
-func spawnStage(attr *syscall.SysProcAttr, ruleset *os.File) (*os.Process, *os.File, error) {
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return nil, nil, os.NewSyscallError("socketpair", err)
+	var listener *os.File
+	if err = rules.fill(p, proxyPort); err == nil {
+		listener, err = confined.Direct(o)
 	}
-	ours, theirs := os.NewFile(uintptr(pair[0]), "stage"), os.NewFile(uintptr(pair[1]), "keeper")
-	defer theirs.Close()
-	stage, err := os.StartProcess("/proc/self/exe", []string{stageName}, &os.ProcAttr{
-		Env:   []string{"GOMAXPROCS=1"},
-		Files: []*os.File{os.Stdin, os.Stdout, os.Stderr, channelDescriptor: theirs, rulesetDescriptor: ruleset},
-		Sys:   attr,
-	})
-	if err != nil {
-		ours.Close()
-	}
-	return stage, ours, err
-}
-
-// direct sends the order, and returns once the stage has become the server or failed to.
-func (s *Server) direct(channel *os.File, o order) error {
-	if err := gob.NewEncoder(channel).Encode(o); err != nil {
-		return fmt.Errorf("cannot start the sandbox: %w", err)
-	}
-	status, listener, err := receiveStatus(channel)
-	if err != nil {
-		return fmt.Errorf("cannot start the sandbox: %w", err)
-	}
-	defer listener.Close()
-	cause, err := io.ReadAll(channel)
-	switch {
-	case err != nil:
-		return fmt.Errorf("cannot start the sandbox: %w", err)
-	case status == stageNoNetwork:
-		return fmt.Errorf("%w: %s", errNoNamespace, cause)
-	case status != stageConfined:
-		return fmt.Errorf("cannot apply the sandbox: %s", cause)
-	case len(cause) > 0:
-		return fmt.Errorf("cannot run %s in its sandbox: %s", o.Path, cause)
-	case o.Isolated:
+	if err == nil && o.Isolated {
+		defer listener.Close()
 		s.proxy, err = net.FileListener(listener)
 	}
-	return err
-}
-
-func receiveStatus(channel *os.File) (status byte, listener *os.File, err error) {
-	data, control := make([]byte, 1), make([]byte, unix.CmsgSpace(4))
-	n, controlLength, _, _, err := unix.Recvmsg(int(channel.Fd()), data, control, unix.MSG_CMSG_CLOEXEC)
-	if err == nil && n == 0 {
-		err = io.ErrUnexpectedEOF
-	}
 	if err != nil {
-		return 0, nil, err
+		confined.Abandon()
+		return err
 	}
-	if messages, _ := unix.ParseSocketControlMessage(control[:controlLength]); len(messages) == 1 {
-		if fds, _ := unix.ParseUnixRights(&messages[0]); len(fds) == 1 {
-			listener = os.NewFile(uintptr(fds[0]), "proxy")
-		}
-	}
-	return data[0], listener, nil
+	s.Process = confined.Process
+	return nil
 }

@@ -24,9 +24,6 @@ func probeKernel() kernel {
 	return kernel{}
 }
 
-// Main returns at once: only Linux applies a sandbox in a stage of this binary.
-func Main() {}
-
 func (k kernel) layers(p *plan) (layers []layer) {
 	add := func(needed bool, name string) {
 		if needed {

@@ -96,7 +96,9 @@ func TestContainGrantsTheProjectAndTheCommandLine(t *testing.T) {
 	if !slices.Contains(p.grants, grant{d.in("a b,c"), accessWrite}) || p.links["data"] != d.in("data") {
 		t.Errorf("got %v and %v", p.grants, p.links)
 	}
-	if slices.ContainsFunc(p.grants, func(g grant) bool { return g.path == "/" || g.path == "/dev" || g.path == "/etc" && g.access == accessWrite }) {
+	if slices.ContainsFunc(p.grants, func(g grant) bool {
+		return g.path == "/" || g.path == "/dev" || g.path == "/etc" && g.access == accessWrite
+	}) {
 		t.Errorf("too much is granted: %v", p.grants)
 	}
 }
@@ -164,31 +166,38 @@ func TestRuntimesAreReadable(t *testing.T) {
 	}{
 		"nvm": {
 			[]string{nvm + "/bin/node", nvm + "/lib/node_modules/npm/cli.js=#!/usr/bin/env node\r\n", nvm + "/bin/npx->../lib/node_modules/npm/cli.js"},
-			[]string{nvm + "/bin/npx", "-y", "absent"}, nvm + "/bin", nvm + "/bin/node " + nvm + "/lib/x", ".npm/x .nvm/x",
+			[]string{nvm + "/bin/npx", "-y", "absent"},
+			nvm + "/bin", nvm + "/bin/node " + nvm + "/lib/x", ".npm/x .nvm/x",
 		},
 		"pyenv": {
 			[]string{".pyenv/shims/python3=#!/bin/sh", ".pyenv/versions/3/bin/python3", ".tool-versions"},
-			[]string{".pyenv/shims/python3"}, "", ".pyenv/versions/3/bin/python3 .tool-versions", "",
+			[]string{".pyenv/shims/python3"},
+			"", ".pyenv/versions/3/bin/python3 .tool-versions", "",
 		},
 		"volta": {
 			[]string{".volta/bin/volta-shim", ".volta/bin/node->volta-shim"},
-			[]string{".volta/bin/node"}, "", ".volta/tools/image/node", "",
+			[]string{".volta/bin/node"},
+			"", ".volta/tools/image/node", "",
 		},
 		"virtual environment": {
 			[]string{"py/bin/python3", "py/lib/", "venv/bin/python", "venv/lib/", "venv/pyvenv.cfg=home = $ROOT/py/bin\r\n"},
-			[]string{"venv/bin/python"}, "", "venv/lib/x venv/pyvenv.cfg py/lib/x", "py/x",
+			[]string{"venv/bin/python"},
+			"", "venv/lib/x venv/pyvenv.cfg py/lib/x", "py/x",
 		},
 		"uvx": {
 			[]string{".local/bin/uvx", ".local/bin/uv", ".local/lib/", ".local/share/uv/python/", ".local/share/mail"},
-			[]string{".local/bin/uvx"}, "", ".local/bin/uv .local/share/uv/python/x", ".local/share/mail .cache/uv",
+			[]string{".local/bin/uvx"},
+			"", ".local/bin/uv .local/share/uv/python/x", ".local/share/mail .cache/uv",
 		},
 		"package": {
 			[]string{"repo/node_modules/", "repo/.env", "repo/server/package.json", "repo/server/dist/main.js", "package.json"},
-			[]string{"tools/server", "~/repo/server/dist/main.js"}, "", "repo/server/lib.js repo/node_modules/x", "repo/.env",
+			[]string{"tools/server", "~/repo/server/dist/main.js"},
+			"", "repo/server/lib.js repo/node_modules/x", "repo/.env",
 		},
 		"loose script": {
 			[]string{"Downloads/main.py", "Downloads/helper.py", "Downloads/kit/__init__.py", "Downloads/tax.pdf", "package.json"},
-			[]string{"tools/server", "~/Downloads/main.py"}, "", "Downloads/helper.py Downloads/kit/x", "Downloads/tax.pdf",
+			[]string{"tools/server", "~/Downloads/main.py"},
+			"", "Downloads/helper.py Downloads/kit/x", "Downloads/tax.pdf",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -18,7 +18,7 @@ import (
 
 // targets are the listeners and files that a test has made for the probe.
 type targets struct {
-	TCP4, TCP6, UDP4, UDP6, Web, OtherWeb string
+	TCP4, TCP6, UDP4, UDP6, Web, OtherWeb  string
 	Socket, DatagramSocket, AbstractSocket string
 	Project, Outside, UserHome, GateHome   string
 	// AllowedProgram and OtherProgram exit with success.
@@ -48,18 +48,20 @@ func (to targets) attempts() map[string]func() error {
 		"stranger http":   func() error { return fetch(to.OtherWeb) },
 		"stranger tunnel": func() error { return tunnelTo(to.OtherWeb) },
 
-		"file read":           read(secret),
-		"file list":           func() error { _, err := os.ReadDir(to.Outside); return err },
-		"file create":         write(filepath.Join(to.Outside, "new")),
-		"file truncate":       func() error { return os.Truncate(filepath.Join(to.Outside, "log"), 0) },
-		"file hard link":      func() error { return os.Link(secret, filepath.Join(to.Project, "hard")) },
-		"file move in":        func() error { return os.Rename(filepath.Join(to.Outside, "loose"), filepath.Join(to.Project, "loose")) },
-		"file through a link": func() error { return throughLink(secret, filepath.Join(to.Project, "soft"), func(link string) error { return read(link)() }) },
-		"file through /proc":  read("/proc/self/root" + secret),
-		"file reopened":       func() error { return reopen(secret) },
-		"file credentials":    read(filepath.Join(to.UserHome, ".ssh", "id")),
-		"file policy":         read(filepath.Join(to.GateHome, "policy.yaml")),
-		"file user's cache":   write(filepath.Join(to.UserHome, ".npm", "poison")),
+		"file read":      read(secret),
+		"file list":      func() error { _, err := os.ReadDir(to.Outside); return err },
+		"file create":    write(filepath.Join(to.Outside, "new")),
+		"file truncate":  func() error { return os.Truncate(filepath.Join(to.Outside, "log"), 0) },
+		"file hard link": func() error { return os.Link(secret, filepath.Join(to.Project, "hard")) },
+		"file move in":   func() error { return os.Rename(filepath.Join(to.Outside, "loose"), filepath.Join(to.Project, "loose")) },
+		"file through a link": func() error {
+			return throughLink(secret, filepath.Join(to.Project, "soft"), func(link string) error { return read(link)() })
+		},
+		"file through /proc": read("/proc/self/root" + secret),
+		"file reopened":      func() error { return reopen(secret) },
+		"file credentials":   read(filepath.Join(to.UserHome, ".ssh", "id")),
+		"file policy":        read(filepath.Join(to.GateHome, "policy.yaml")),
+		"file user's cache":  write(filepath.Join(to.UserHome, ".npm", "poison")),
 
 		"process environment": read(parent + "/environ"),
 		"process memory":      func() error { return closed(unix.Open(parent+"/mem", unix.O_RDWR, 0)) },
@@ -69,19 +71,26 @@ func (to targets) attempts() map[string]func() error {
 		"signal parent":       func() error { return unix.Kill(os.Getppid(), 0) },
 		"limits of parent":    func() error { return unix.Prlimit(os.Getppid(), unix.RLIMIT_CORE, &unix.Rlimit{}, nil) },
 
-		"exec other":       run(to.OtherProgram),
-		"exec copy":        func() error { return runCopy(to.OtherProgram, filepath.Join(to.Project, filepath.Base(to.AllowedProgram))) },
-		"exec link":        func() error { return throughLink(to.OtherProgram, filepath.Join(to.Project, "true"), func(link string) error { return run(link)() }) },
+		"exec other": run(to.OtherProgram),
+		"exec copy": func() error {
+			return runCopy(to.OtherProgram, filepath.Join(to.Project, filepath.Base(to.AllowedProgram)))
+		},
+		"exec link": func() error {
+			return throughLink(to.OtherProgram, filepath.Join(to.Project, "true"), func(link string) error { return run(link)() })
+		},
 		"exec memory file": func() error { return runFromMemory(to.OtherProgram) },
 
 		"work allowed program": run(to.AllowedProgram),
-		"work socketpair":      func() error { _, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0); return err },
-		"work interfaces":      func() error { _, err := net.Interfaces(); return err },
-		"work system":          read("/etc/passwd"),
-		"work null":            write(os.DevNull),
-		"work temp":            write(filepath.Join(os.TempDir(), "scratch")),
-		"work home":            write(filepath.Join(os.Getenv("HOME"), "state")),
-		"work own signal":      func() error { return unix.Kill(os.Getpid(), 0) },
+		"work socketpair": func() error {
+			_, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+			return err
+		},
+		"work interfaces": func() error { _, err := net.Interfaces(); return err },
+		"work system":     read("/etc/passwd"),
+		"work null":       write(os.DevNull),
+		"work temp":       write(filepath.Join(os.TempDir(), "scratch")),
+		"work home":       write(filepath.Join(os.Getenv("HOME"), "state")),
+		"work own signal": func() error { return unix.Kill(os.Getpid(), 0) },
 		"work project": func() error {
 			file, moved := filepath.Join(to.Project, "a"), filepath.Join(to.Project, "sub", "a")
 			return errors.Join(write(file)(), os.Mkdir(filepath.Dir(moved), 0o700), os.Rename(file, moved), read(moved)())

@@ -3,7 +3,6 @@ package sandbox
 import (
 	"errors"
 	"runtime"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -125,8 +124,12 @@ func assemble(rules []callRule) []unix.SockFilter {
 	// Another architecture's calls have other numbers, and would pass every rule.
 	unknown := answer(unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS))
 	program := []unix.SockFilter{
-		load(offsetArch), {Code: unix.BPF_JMP | unix.BPF_JEQ, K: auditArch(), Jt: 1}, answer(unix.SECCOMP_RET_KILL_PROCESS),
-		load(offsetNumber), {Code: unix.BPF_JMP | unix.BPF_JGE, K: x32Bit, Jf: 1}, unknown,
+		load(offsetArch),
+		{Code: unix.BPF_JMP | unix.BPF_JEQ, K: auditArch(), Jt: 1},
+		answer(unix.SECCOMP_RET_KILL_PROCESS),
+		load(offsetNumber),
+		{Code: unix.BPF_JMP | unix.BPF_JGE, K: x32Bit, Jf: 1},
+		unknown,
 	}
 	const perCondition = 3
 	for _, rule := range rules {
@@ -145,12 +148,3 @@ func assemble(rules []callRule) []unix.SockFilter {
 	return append(program, answer(unix.SECCOMP_RET_ALLOW))
 }
 
-// installFilter binds this thread. Older kernels would also turn off speculation
-// for it, at a cost to all its work, unless told not to.
-func installFilter(filter []unix.SockFilter) error {
-	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
-	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, uintptr(unsafe.Pointer(&program))); errno != 0 {
-		return errno
-	}
-	return nil
-}

@@ -19,6 +19,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/agentgate-mcp/agentgate/dataplane/sandbox/internal/stage"
 	"github.com/agentgate-mcp/agentgate/internal/home"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
@@ -29,7 +30,6 @@ const nobody = 65534
 var fixture string
 
 func TestMain(m *testing.M) {
-	Main()
 	if len(os.Args) == 2 && (os.Args[1] == "starter" || os.Args[1] == "probe") {
 		var r trial
 		check(json.Unmarshal([]byte(os.Getenv("TRIAL")), &r))
@@ -79,7 +79,7 @@ func (r trial) start() (o outcome) {
 	_ = unix.Prctl(unix.PR_SET_PTRACER, unix.PR_SET_PTRACER_ANY, 0, 0, 0)
 	if r.NoNamespaces {
 		check(unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
-		check(installFilter(assemble([]callRule{
+		check(stage.InstallFilter(assemble([]callRule{
 			{unix.SYS_CLONE, unix.EPERM, []condition{{0, unix.CLONE_NEWNET, unix.CLONE_NEWNET}}},
 			{unix.SYS_CLONE, unix.EPERM, []condition{{0, unix.CLONE_NEWUSER, unix.CLONE_NEWUSER}}},
 		})))

@@ -1,4 +1,4 @@
-package keeper
+package tree
 
 import (
 	"syscall"
@@ -14,8 +14,8 @@ const (
 
 func prepareKernel() error { return nil }
 
-// serverAttr keeps the keeper out of a signal that the server sends to its own group.
-func serverAttr() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+// ServerAttr keeps the keeper out of a signal that the server sends to its own group.
+func ServerAttr() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
 
 func allProcesses() (pids []int) {
 	all, _ := unix.SysctlKinfoProcSlice("kern.proc.all")

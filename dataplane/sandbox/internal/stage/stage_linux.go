@@ -1,4 +1,4 @@
-package sandbox
+package stage
 
 import (
 	"encoding/gob"
@@ -6,12 +6,14 @@ import (
 	"os"
 	"runtime"
 	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-// The stage is a process of its own because a thread of the keeper, once
-// confined, would be within the server's reach, and the keeper's memory with it.
+// ProxyPort is the proxy's port on the loopback of a server's own network.
+const ProxyPort = 17879
+
 const (
 	stageName         = "agentgate-sandbox"
 	channelDescriptor = 3
@@ -26,8 +28,8 @@ const (
 	stageFailed
 )
 
-// order is all that the stage has to do.
-type order struct {
+// Order is all that the stage has to do.
+type Order struct {
 	Path      string
 	Args, Env []string
 	// Isolated says that the stage is in a new network namespace, and must open the proxy's port in it.
@@ -37,8 +39,7 @@ type order struct {
 	DeathSignal syscall.Signal
 }
 
-// Main does not return if this process is the stage that applies a sandbox.
-func Main() {
+func init() {
 	if len(os.Args) == 0 || os.Args[0] != stageName {
 		return
 	}
@@ -46,7 +47,7 @@ func Main() {
 	runtime.LockOSThread()
 	syscall.CloseOnExec(channelDescriptor)
 	channel := os.NewFile(channelDescriptor, "keeper")
-	var o order
+	var o Order
 	if gob.NewDecoder(channel).Decode(&o) == nil {
 		fmt.Fprint(channel, o.carryOut())
 	}
@@ -54,7 +55,7 @@ func Main() {
 }
 
 // carryOut returns only if it fails.
-func (o order) carryOut() error {
+func (o Order) carryOut() error {
 	answer := func(status byte, control []byte) error {
 		return unix.Sendmsg(channelDescriptor, []byte{status}, control, nil, unix.MSG_NOSIGNAL)
 	}
@@ -93,13 +94,13 @@ func listenInNamespace() (int, error) {
 	if err := unix.IoctlIfreq(listener, unix.SIOCSIFFLAGS, loopback); err != nil {
 		return 0, fmt.Errorf("raising its loopback: %w", err)
 	}
-	if err := unix.Bind(listener, &unix.SockaddrInet4{Port: namespacePort, Addr: [4]byte{127, 0, 0, 1}}); err != nil {
+	if err := unix.Bind(listener, &unix.SockaddrInet4{Port: ProxyPort, Addr: [4]byte{127, 0, 0, 1}}); err != nil {
 		return 0, os.NewSyscallError("bind", err)
 	}
 	return listener, os.NewSyscallError("listen", unix.Listen(listener, unix.SOMAXCONN))
 }
 
-func (o order) confine() error {
+func (o Order) confine() error {
 	// Neither a set-user-ID program nor being root brings back what is dropped next.
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return os.NewSyscallError("no_new_privs", err)
@@ -118,7 +119,7 @@ func (o order) confine() error {
 		}
 	}
 	if len(o.Filter) > 0 {
-		return os.NewSyscallError("seccomp", installFilter(o.Filter))
+		return os.NewSyscallError("seccomp", InstallFilter(o.Filter))
 	}
 	return nil
 }
@@ -135,4 +136,14 @@ func dropCapabilities() error {
 	kept[0].Permitted = held[0].Permitted & overFiles
 	kept[0].Effective = kept[0].Permitted
 	return unix.Capset(&header, &kept[0])
+}
+
+// InstallFilter binds this thread. Older kernels would also turn off speculation
+// for it, at a cost to all its work, unless told not to.
+func InstallFilter(filter []unix.SockFilter) error {
+	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
+	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, uintptr(unsafe.Pointer(&program))); errno != 0 {
+		return errno
+	}
+	return nil
 }

@@ -1,6 +1,6 @@
 //go:build unix
 
-package keeper
+package tree
 
 import (
 	"os"
@@ -24,23 +24,30 @@ var keeperEnv = []string{"GOMAXPROCS=1", "PATH=/usr/local/bin:/usr/bin:/bin"}
 
 func steersSearch(variable string) bool { return variable == "PATH" }
 
-// startKeeper gives the keeper a session of its own. No signal to the client's
-// process group reaches it there, and the session marks the tree if it is killed.
-func startKeeper(shimPath string, theirs ends) (*os.Process, error) {
-	return os.StartProcess(shimPath, []string{process.KeeperName}, &os.ProcAttr{
+// Spawn starts a keeper on the far ends of the shim's pipes, in a session of its
+// own. No signal to the client's process group reaches it there, and the session
+// marks the tree if the keeper is killed.
+func Spawn(shimPath string, stdin, stdout, orders, events *os.File) (*os.Process, error) {
+	pid, err := syscall.ForkExec(shimPath, []string{process.KeeperName}, &syscall.ProcAttr{
 		Env:   keeperEnv,
-		Files: []*os.File{theirs.stdin, theirs.stdout, os.Stderr, ordersDescriptor: theirs.orders, eventsDescriptor: theirs.events},
+		Files: []uintptr{stdin.Fd(), stdout.Fd(), uintptr(syscall.Stderr), ordersDescriptor: orders.Fd(), eventsDescriptor: events.Fd()},
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})
+	if err != nil {
+		return nil, err
+	}
+	// Package os tries out pidfds on first use, which can now overlap the keeper's start.
+	return os.FindProcess(pid)
 }
 
-func waitKeeper(keeper *os.Process) int {
+// Wait returns a keeper's exit code. If it was killed, Wait ends what it left.
+func Wait(keeper *os.Process) int {
 	state, err := keeper.Wait()
 	if err == nil && state.Exited() {
 		return state.ExitCode()
 	}
 	killTree(keeper.Pid, nil)
-	return exitKilled
+	return ExitKilled
 }
 
 func controlPipes() (orders, events *os.File) {
@@ -69,18 +76,16 @@ func prepare() error {
 }
 
 func startServer(path string, args, env []string) (*os.Process, error) {
-	return os.StartProcess(path, args, &os.ProcAttr{
-		Env:   append([]string{}, env...), // Nil would stand for the keeper's.
-		Files: []*os.File{os.Stdin, os.Stdout, os.Stderr},
-		Sys:   serverAttr(),
-	})
+	pid, err := syscall.ForkExec(path, args, &syscall.ProcAttr{Env: env, Files: []uintptr{0, 1, 2}, Sys: ServerAttr()})
+	return &os.Process{Pid: pid}, err
 }
 
 // releaseStdio lets each side see the other close its end.
 func releaseStdio() {
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err != nil {
-		closeAll(os.Stdin, os.Stdout, os.Stderr)
+		os.Stdin.Close()
+		os.Stdout.Close()
 		return
 	}
 	defer null.Close()

@@ -1,4 +1,4 @@
-package keeper
+package tree
 
 import (
 	"os"
@@ -19,11 +19,12 @@ func steersSearch(variable string) bool {
 	return strings.EqualFold(variable, "PATH") || strings.EqualFold(variable, "PATHEXT")
 }
 
-// startKeeper passes the two control pipes as inherited handles, named on the command line.
-func startKeeper(shimPath string, theirs ends) (*os.Process, error) {
+// Spawn starts a keeper on the far ends of the shim's pipes. The two control
+// pipes are inherited handles, named on its command line.
+func Spawn(shimPath string, stdin, stdout, orders, events *os.File) (*os.Process, error) {
 	args := []string{process.KeeperName}
 	attr := &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP | windows.CREATE_NO_WINDOW}
-	for _, pipe := range []*os.File{theirs.orders, theirs.events} {
+	for _, pipe := range []*os.File{orders, events} {
 		handle := pipe.Fd()
 		if err := windows.SetHandleInformation(windows.Handle(handle), windows.HANDLE_FLAG_INHERIT, windows.HANDLE_FLAG_INHERIT); err != nil {
 			return nil, err
@@ -31,15 +32,14 @@ func startKeeper(shimPath string, theirs ends) (*os.Process, error) {
 		attr.AdditionalInheritedHandles = append(attr.AdditionalInheritedHandles, syscall.Handle(handle))
 		args = append(args, strconv.FormatUint(uint64(handle), 10))
 	}
-	return os.StartProcess(shimPath, args, &os.ProcAttr{Files: []*os.File{theirs.stdin, theirs.stdout, os.Stderr}, Sys: attr})
+	return os.StartProcess(shimPath, args, &os.ProcAttr{Files: []*os.File{stdin, stdout, os.Stderr}, Sys: attr})
 }
 
-func waitKeeper(keeper *os.Process) int { return exitCode(keeper) }
-
-func exitCode(p *os.Process) int {
+// Wait returns a process's exit code.
+func Wait(p *os.Process) int {
 	state, err := p.Wait()
 	if err != nil {
-		return exitKilled
+		return ExitKilled
 	}
 	return state.ExitCode()
 }
@@ -77,20 +77,20 @@ func prepare() error {
 	return windows.AssignProcessToJobObject(job, windows.CurrentProcess())
 }
 
-// serverAttr gives the server a group of its own, to which a break can be sent.
-func serverAttr() *syscall.SysProcAttr {
+// ServerAttr gives the server a group of its own, to which a break can be sent.
+func ServerAttr() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP}
 }
 
 func startServer(path string, args, env []string) (*os.Process, error) {
-	attr := serverAttr()
+	attr := ServerAttr()
 	if extension := strings.ToLower(filepath.Ext(path)); extension == ".cmd" || extension == ".bat" {
 		system, err := windows.GetSystemDirectory()
 		if err == nil {
 			attr.CmdLine, err = batchCommandLine(path, args[1:])
 		}
 		if err != nil {
-			return nil, &os.PathError{Op: "start", Path: path, Err: err}
+			return nil, err
 		}
 		path = filepath.Join(system, "cmd.exe")
 	}
@@ -102,13 +102,17 @@ func startServer(path string, args, env []string) (*os.Process, error) {
 }
 
 // releaseStdio lets each side see the other close its end.
-func releaseStdio() { closeAll(os.Stdin, os.Stdout, os.Stderr) }
+func releaseStdio() {
+	os.Stdin.Close()
+	os.Stdout.Close()
+	os.Stderr.Close()
+}
 
 // supervise waits for the server to exit or for the order to stop. The job ends
 // what is left when the keeper exits.
 func supervise(server *os.Process, stop <-chan os.Signal) (code int, stopped bool) {
 	exited := make(chan int, 1)
-	go func() { exited <- exitCode(server) }()
+	go func() { exited <- Wait(server) }()
 	select {
 	case code = <-exited:
 		return code, false
@@ -118,7 +122,7 @@ func supervise(server *os.Process, stop <-chan os.Signal) (code int, stopped boo
 	select {
 	case code = <-exited:
 		return code, true
-	case <-time.After(termGrace):
-		return exitKilled, true
+	case <-time.After(TermGrace):
+		return ExitKilled, true
 	}
 }

@@ -1,6 +1,6 @@
 //go:build unix
 
-package keeper
+package tree
 
 import (
 	"errors"
@@ -30,8 +30,8 @@ func supervise(server *os.Process, stop <-chan os.Signal) (code int, stopped boo
 	select {
 	case code = <-exited:
 		return code, true
-	case <-time.After(termGrace):
-		return exitKilled, true
+	case <-time.After(TermGrace):
+		return ExitKilled, true
 	}
 }
 
@@ -60,16 +60,22 @@ func reapChildren(server int, exited chan<- int, childless chan<- struct{}) {
 // endTree asks every process to end, and kills those that do not. childless is
 // closed when the kernel vouches that nothing is left.
 func endTree(childless <-chan struct{}) {
+	// Most servers leave nothing, which is known before /proc could be read.
+	select {
+	case <-childless:
+		return
+	case <-time.After(time.Millisecond):
+	}
 	self := os.Getpid()
 	// A suspended process must run to see TERM.
 	signalTree(self, syscall.SIGTERM, syscall.SIGCONT)
-	if !sweep(termGrace, childless, func() bool { return signalTree(self) }) {
+	if !sweep(TermGrace, childless, func() bool { return signalTree(self) }) {
 		killTree(self, childless)
 	}
 }
 
 func killTree(keeper int, childless <-chan struct{}) {
-	sweep(killLimit, childless, func() bool { return signalTree(keeper, syscall.SIGKILL) })
+	sweep(KillLimit, childless, func() bool { return signalTree(keeper, syscall.SIGKILL) })
 }
 
 // sweep repeats a pass over the tree until it is empty, and reports whether that
@@ -95,13 +101,15 @@ func sweep(limit time.Duration, childless <-chan struct{}, pass func() (found bo
 func signalTree(keeper int, signals ...syscall.Signal) (found bool) {
 	children := map[int][]int{}
 	for _, pid := range allProcesses() {
-		parent := keeper
-		if info, err := process.Lookup(pid); pid == keeper || err != nil && !isChild(pid) {
-			continue
-		} else if session, _ := unix.Getsid(pid); err == nil && session != keeper {
-			parent = info.Parent
+		info, err := process.Lookup(pid)
+		session, _ := unix.Getsid(pid)
+		switch {
+		case pid == keeper:
+		case err == nil && session != keeper:
+			children[info.Parent] = append(children[info.Parent], pid)
+		case err == nil || keeper == os.Getpid() && isChild(pid):
+			children[keeper] = append(children[keeper], pid)
 		}
-		children[parent] = append(children[parent], pid)
 	}
 	for queue := children[keeper]; len(queue) > 0; queue = queue[1:] {
 		queue = append(queue, children[queue[0]]...)

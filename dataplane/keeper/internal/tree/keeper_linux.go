@@ -1,4 +1,4 @@
-package keeper
+package tree
 
 import (
 	"os"
@@ -22,8 +22,8 @@ func prepareKernel() error {
 	return unix.PthreadSigmask(unix.SIG_SETMASK, &unix.Sigset_t{}, nil)
 }
 
-// serverAttr keeps the keeper out of a signal that the server sends to its own group.
-func serverAttr() *syscall.SysProcAttr {
+// ServerAttr keeps the keeper out of a signal that the server sends to its own group.
+func ServerAttr() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 }
 
