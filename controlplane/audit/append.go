@@ -147,6 +147,9 @@ func (s *store) append(r *request) error {
 }
 
 func (s *store) commit(w *writer, group []*request) error {
+	if s.closing {
+		return ErrClosed
+	}
 	now := time.Now()
 	if now.Sub(s.lastChecked) > inPlaceCheckInterval {
 		if err := s.checkInPlace(); err != nil {
@@ -180,7 +183,7 @@ func (s *store) commit(w *writer, group []*request) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.head = head
-	s.walBytes += int64(size) + 2*pageBytes
+	s.walBytes += int64(size) + 3*pageBytes/2
 	s.wakeWatchers()
 	return nil
 }
@@ -214,11 +217,11 @@ func (s *store) syncNow() error {
 	if s.stopped != nil {
 		return s.stopped
 	}
-	head, failed := s.head.id, s.syncFailed
+	head, failed, syncFile := s.head.id, s.syncFailed, s.syncFile
 	s.syncing = true
 	s.mu.Unlock()
 
-	err := s.syncFile(s.wal)
+	err := syncFile(s.wal)
 	if err == nil && failed {
 		// A second sync succeeds without writing the pages that the first one dropped.
 		err = s.change(func(w *writer) error { return s.drainWAL(w, "TRUNCATE") })

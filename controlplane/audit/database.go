@@ -24,7 +24,7 @@ const (
 	keyFile        = "audit.key"
 )
 
-const pageBytes = 4096
+const pageBytes = 8192
 
 // migrations[n] takes the schema from version n to n+1. None may change a body or a hash.
 var migrations = []string{`
@@ -52,38 +52,37 @@ const (
 	forInspecting = "mode=ro&" + shared
 )
 
-func databaseURI(dir home.Dir, options string) string {
-	path := filepath.ToSlash(dir.Join(databaseFile))
-	if !strings.HasPrefix(path, "/") {
+func databaseURI(path, options string) string {
+	if path = filepath.ToSlash(path); !strings.HasPrefix(path, "/") {
 		path = "/" + path // a drive letter
 	}
 	return (&url.URL{Scheme: "file", Path: path, RawQuery: options}).String()
 }
 
-// createDatabase makes an empty log in place of any files that are there.
-func createDatabase(dir home.Dir, logID string) (err error) {
-	for _, name := range []string{walFile, walIndexFile, databaseFile} {
+// createDatabase makes an empty log in place of any files that are there. It appears whole or not at all.
+func createDatabase(dir home.Dir, logID string) error {
+	draft := dir.Join(databaseFile + ".new")
+	defer os.Remove(draft)
+	// SQLite would make it readable by all. The WAL and its index copy this mode.
+	if err := os.WriteFile(draft, nil, 0o600); err != nil {
+		return err
+	}
+	db, err := sql.Open("sqlite", databaseURI(draft, "mode=rw&_pragma=journal_mode(memory)&_pragma=fullfsync(1)"))
+	if err != nil {
+		return err
+	}
+	_, err = db.Exec(fmt.Sprintf(`PRAGMA page_size = %d; PRAGMA auto_vacuum = incremental;
+		BEGIN; %s; INSERT INTO log VALUES ('%s', 0, x'%s'); COMMIT;
+		PRAGMA journal_mode = wal`, pageBytes, upgrade(0), logID, origin(logID).hash))
+	if err := errors.Join(err, db.Close()); err != nil {
+		return err
+	}
+	for _, name := range []string{walFile, walIndexFile} {
 		if err := os.Remove(dir.Join(name)); err != nil && !errors.Is(err, os.ErrNotExist) {
 			return err
 		}
 	}
-	// SQLite would make it readable by all. The WAL and its index copy this mode.
-	if err := os.WriteFile(dir.Join(databaseFile), nil, 0o600); err != nil {
-		return err
-	}
-	// No journal: a database counts for nothing until its checkpoint is written.
-	db, err := sql.Open("sqlite", databaseURI(dir, "mode=rw&_pragma=journal_mode(memory)&_pragma=fullfsync(1)"))
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, db.Close()) }()
-	db.SetMaxOpenConns(1)
-	if _, err := db.Exec(fmt.Sprintf("PRAGMA page_size = %d; PRAGMA auto_vacuum = incremental", pageBytes)); err != nil {
-		return err
-	}
-	_, err = db.Exec(fmt.Sprintf("BEGIN; %s; INSERT INTO log VALUES ('%s', 0, x'%s'); COMMIT; PRAGMA journal_mode = wal",
-		upgrade(0), logID, origin(logID).hash))
-	return err
+	return os.Rename(draft, dir.Join(databaseFile))
 }
 
 // upgrade is the SQL that brings a schema up to date.

@@ -12,6 +12,8 @@ import (
 // ErrNoLog means that the home has never held an audit log.
 var ErrNoLog = errors.New("there is no audit log yet")
 
+var errDeleted = &Damage{1, databaseFile + " was deleted"}
+
 // Open checks this many of the newest sealed records, or this many bytes of
 // them, and every unsealed one.
 const (
@@ -39,7 +41,7 @@ func inspect(dir home.Dir) (*inspection, error) {
 	switch {
 	case databaseErr != nil && asDamage(databaseErr) == nil:
 		err = databaseErr
-	case errors.Is(keyErr, fs.ErrNotExist) && in.neverUsed(checkpointErr):
+	case errors.Is(keyErr, fs.ErrNotExist) && in.neverUsed(checkpointErr, databaseErr):
 		err = ErrNoLog
 	case errors.Is(keyErr, fs.ErrNotExist):
 		err = damagef(0, "the signing key, %s, was deleted", keyFile)
@@ -66,15 +68,16 @@ func inspect(dir home.Dir) (*inspection, error) {
 }
 
 // neverUsed recognises a home in which creating the log, which writes the key last, did not finish.
-func (in *inspection) neverUsed(checkpointErr error) bool {
-	return in.head.id == 0 && (errors.Is(checkpointErr, fs.ErrNotExist) || checkpointErr == nil && in.checkpoint.Records == 0)
+func (in *inspection) neverUsed(checkpointErr, databaseErr error) bool {
+	noRecords := errors.Is(databaseErr, errDeleted) || databaseErr == nil && in.head.id == 0
+	return noRecords && (errors.Is(checkpointErr, fs.ErrNotExist) || checkpointErr == nil && in.checkpoint.Records == 0)
 }
 
 func (in *inspection) openDatabase(dir home.Dir) error {
 	info, err := os.Stat(dir.Join(databaseFile))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return damagef(1, "%s was deleted", databaseFile)
+		return errDeleted
 	case err != nil:
 		return err
 	case info.Size() == 0: // SQLite would delete the WAL of an empty file

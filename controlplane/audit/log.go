@@ -44,7 +44,7 @@ type Options struct {
 	MaxArguments int
 	// Changed, if set, is called when the damage or the failure in State changes. It must not block.
 	Changed func()
-	// Clock, if set, dates appended records in place of the time of their commit.
+	// Clock, if set, stands in for the real time, for made-up histories.
 	Clock func() time.Time
 }
 
@@ -60,7 +60,7 @@ type Log struct {
 	// pruning admits one prune at a time.
 	pruning chan struct{}
 
-	appendFailure, upkeepFailure atomic.Pointer[string]
+	appendFailure, sealFailure, tidyFailure atomic.Pointer[string]
 
 	// written and walFull wake the upkeep.
 	written, walFull chan struct{}
@@ -124,6 +124,10 @@ func (l *Log) Close() error {
 	l.replacing.Lock()
 	defer l.replacing.Unlock()
 	s := l.store.Load()
+	_ = s.change(func(*writer) error {
+		s.closing = true
+		return nil
+	})
 	err := s.seal(nil)
 	if errors.Is(err, ErrClosed) {
 		return nil
@@ -151,8 +155,9 @@ func (l *Log) State() *pb.LogState {
 		state.Warning = fmt.Sprintf("The audit log takes %.1f GiB. Shrink it with `agentctl audit prune --before 90d`, or set audit.retention.",
 			float64(state.Bytes)/(1<<30))
 	}
-	if failure := cmp.Or(l.appendFailure.Load(), l.upkeepFailure.Load()); failure != nil {
+	if failure := cmp.Or(l.appendFailure.Load(), l.sealFailure.Load(), l.tidyFailure.Load()); failure != nil {
 		state.Failure = *failure
+		signal(l.written) // no timer retries, so whoever asks does
 	}
 	return state
 }
@@ -182,6 +187,13 @@ func (l *Log) report(failure *atomic.Pointer[string], err error) {
 		}
 		l.changed()
 	}
+}
+
+func (l *Log) now() time.Time {
+	if l.options.Clock != nil {
+		return l.options.Clock()
+	}
+	return time.Now()
 }
 
 func (l *Log) changed() {

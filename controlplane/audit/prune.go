@@ -69,10 +69,10 @@ func (s *store) prune(ctx context.Context, before time.Time, by Actor, progress 
 		}
 		removed = base.id - e.base.id
 		progress.report(removed, last-e.base.id)
-		err = s.tend(s.drainIfFull)
+		// On a crowded disk, draining may fail until more has been removed.
+		_ = s.tend(s.drainIfFull)
 	}
-	// The file shrinks when the WAL is drained. If that cannot be done now, it is later.
-	_ = s.tend(s.drain)
+	_ = s.tend(s.drain) // which shrinks the file
 	return removed, nil
 }
 
@@ -131,7 +131,7 @@ func (s *store) removeThrough(base position) error {
 func (l *Log) keepRetention(ctx context.Context) {
 	retention := l.options.Retention
 	for {
-		_, err := l.Prune(ctx, time.Now().Add(-retention), Actor{Via: "audit.retention"}, nil)
+		_, err := l.Prune(ctx, l.now().Add(-retention), Actor{Via: "audit.retention"}, nil)
 		if err != nil && ctx.Err() == nil {
 			slog.Warn("cannot prune the audit log for audit.retention", "error", err)
 		}

@@ -42,7 +42,7 @@ type reader struct {
 }
 
 func openReader(dir home.Dir, options string) (_ *reader, err error) {
-	db, err := sql.Open("sqlite", databaseURI(dir, options))
+	db, err := sql.Open("sqlite", databaseURI(dir.Join(databaseFile), options))
 	if err != nil {
 		return nil, err
 	}

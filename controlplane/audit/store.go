@@ -40,6 +40,8 @@ type store struct {
 	writer      *writer
 	body        []byte
 	lastChecked time.Time
+	// closing refuses records that the last checkpoint would miss.
+	closing bool
 
 	// mu guards the rest, and is never held across I/O.
 	mu         sync.Mutex

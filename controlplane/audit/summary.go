@@ -59,7 +59,7 @@ type summary struct {
 // Summary counts the calls and findings of the last period, or of all time if that is zero.
 func (l *Log) Summary(ctx context.Context, period time.Duration) (*pb.GetSummaryResponse, error) {
 	s := l.store.Load()
-	sum, err := s.startSummary(ctx, period)
+	sum, err := s.startSummary(ctx, l.now(), period)
 	if err != nil {
 		return nil, explain(err)
 	}
@@ -90,8 +90,7 @@ func (l *Log) Summary(ctx context.Context, period time.Duration) (*pb.GetSummary
 	return response, s.fillPreviousHashes(response.GetHighRisk())
 }
 
-func (s *store) startSummary(ctx context.Context, period time.Duration) (*summary, error) {
-	now := time.Now()
+func (s *store) startSummary(ctx context.Context, now time.Time, period time.Duration) (*summary, error) {
 	sum := &summary{
 		since:   now.Add(-period).UnixMicro(),
 		blocked: map[int]map[string]uint64{fieldRule: {}, fieldMethod: {}, fieldTool: {}, fieldServer: {}},

@@ -12,6 +12,8 @@ const (
 	SealDelay = 500 * time.Millisecond
 	// The WAL is copied into the database, and then reused, once it holds this much.
 	walDrainBytes = 8 << 20
+	// Past this size, which is also what it is cut back to, commits pause a moment for readers to let go of it.
+	walCrowdedBytes = 32 << 20
 	// The WAL is kept this much longer than its content.
 	walReserveBytes = 1 << 20
 )
@@ -54,7 +56,7 @@ func (l *Log) keepSealed(ctx context.Context) {
 		if err == nil {
 			err = s.reserveWAL()
 		}
-		l.report(&l.upkeepFailure, l.replaceIfDamaged(s, err))
+		l.report(&l.sealFailure, l.replaceIfDamaged(s, err))
 		signal(l.walFull)
 	}
 }
@@ -69,8 +71,11 @@ func (l *Log) keepTidy(ctx context.Context) {
 			return
 		}
 		s := l.store.Load()
-		if err := l.replaceIfDamaged(s, s.tidy(ctx)); err != nil && ctx.Err() == nil {
-			l.report(&l.upkeepFailure, err)
+		err := l.replaceIfDamaged(s, s.tidy(ctx))
+		if ctx.Err() != nil {
+			return
+		}
+		if l.report(&l.tidyFailure, err); err != nil {
 			sleep(ctx, SealDelay)
 		}
 	}
@@ -123,7 +128,18 @@ func (s *store) drain() error {
 			break
 		}
 	}
-	err := s.change(func(w *writer) error { return s.drainWAL(w, "PASSIVE") })
+	err := s.change(func(w *writer) error {
+		err := s.drainWAL(w, "PASSIVE")
+		if info, _ := s.wal.Stat(); info == nil || info.Size() <= walCrowdedBytes {
+			return err
+		}
+		// Readers that overlap without end would let the WAL grow without end. Theirs are short snapshots.
+		for tries := 0; errors.Is(err, errWALInUse) && tries < 5; tries++ {
+			time.Sleep(time.Millisecond)
+			err = s.drainWAL(w, "PASSIVE")
+		}
+		return err
+	})
 	if errors.Is(err, errWALInUse) {
 		return nil
 	}

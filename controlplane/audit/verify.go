@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/agentgate-mcp/agentgate/internal/home"
@@ -82,6 +83,11 @@ func statFiles(dir home.Dir) (infos []fs.FileInfo) {
 }
 
 func verifyOnce(ctx context.Context, dir home.Dir, kept *Checkpoint, progress Progress, report *Report) error {
+	if m, err := pendingMove(dir); err != nil {
+		return err
+	} else if m != nil {
+		return damagef(0, "%s", strings.TrimSuffix(m.reason, "."))
+	}
 	in, err := inspect(dir)
 	if errors.Is(err, ErrNoLog) && kept != nil {
 		return damagef(1, "the log was deleted, with its checkpoint and key")

@@ -21,7 +21,7 @@ type writer struct {
 
 func openWriter(dir home.Dir) (*writer, error) {
 	_, _ = sqlite.Fdatasync(true) // where there is none, fsync does the job
-	conn, err := new(sqlite.Driver).Open(databaseURI(dir, forWriting))
+	conn, err := new(sqlite.Driver).Open(databaseURI(dir.Join(databaseFile), forWriting))
 	if err != nil {
 		return nil, classify(err)
 	}

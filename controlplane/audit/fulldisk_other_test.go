@@ -1,0 +1,5 @@
+//go:build !linux
+
+package audit
+
+func fillToLimit(*Log) int { return 1 }
