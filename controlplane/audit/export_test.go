@@ -96,8 +96,17 @@ func TestCSVHoldsNoFormula(t *testing.T) {
 	t.Parallel()
 	l := open(t, home.Dir(t.TempDir()))
 	cells := [][2]string{
-		{"=1+1", "'=1+1"}, {" +1", " '+1"}, {"-2", "'-2"}, {"@SUM(A1)", "'@SUM(A1)"}, {"＝1", "'＝1"}, {"a;=1", "a;'=1"}, {`a;"=1`, `a;"'=1`},
-		{"\t=1", `\t=1`}, {"a\r\n=1", `a\r\n=1`}, {"\x1b[2J\u202e", `\x1b[2J\u202e`}, {`a-b, "c"`, `a-b, "c"`},
+		{"=1+1", "'=1+1"},
+		{" +1", " '+1"},
+		{"-2", "'-2"},
+		{"@SUM(A1)", "'@SUM(A1)"},
+		{"＝1", "'＝1"},
+		{"a;=1", "a;'=1"},
+		{`a;"=1`, `a;"'=1`},
+		{"\t=1", `\t=1`},
+		{"a\r\n=1", `a\r\n=1`},
+		{"\x1b[2J\u202e", `\x1b[2J\u202e`},
+		{`a-b, "c"`, `a-b, "c"`},
 		{strings.Repeat("x", MaxCellBytes) + "=1", strings.Repeat("x", MaxCellBytes) + "…"},
 	}
 	for _, cell := range cells {

@@ -83,12 +83,7 @@ func (f *filter) indexed() bool {
 }
 
 func (f *filter) admitsValue(field int, value []byte) bool {
-	for _, wanted := range f.anyOf[field] {
-		if wanted == string(value) {
-			return true
-		}
-	}
-	return len(f.anyOf[field]) == 0
+	return len(f.anyOf[field]) == 0 || slices.Contains(f.anyOf[field], string(value))
 }
 
 func (f *filter) admitsEntry(micros int64, callID uint64) bool {

@@ -67,23 +67,23 @@ func TestWriteErrorsAreNotTampering(t *testing.T) {
 func TestAFullDiskIsNotTampering(t *testing.T) {
 	t.Parallel()
 	disk := t.TempDir()
-	if err := unix.Mount("tmpfs", disk, "tmpfs", 0, "size=14m"); err != nil {
+	if err := unix.Mount("tmpfs", disk, "tmpfs", 0, "size=32m"); err != nil {
 		t.Skip("cannot mount a small disk:", err)
 	}
 	t.Cleanup(func() { check(t, unix.Unmount(disk, unix.MNT_DETACH)) })
 	dir, ballast := home.Dir(filepath.Join(disk, "home")), filepath.Join(disk, "ballast")
 
 	// The first start fails at each of its steps in turn.
-	_ = os.WriteFile(ballast, make([]byte, 14<<20), 0o600)
+	_ = os.WriteFile(ballast, make([]byte, 32<<20), 0o600)
 	l, err := Open(dir, Options{})
-	for size := int64(14 << 20); err != nil && size > 13<<20; l, err = Open(dir, Options{}) {
+	for size := int64(32 << 20); err != nil && size > 31<<20; l, err = Open(dir, Options{}) {
 		size -= 4096
 		check(t, os.Truncate(ballast, size))
 	}
 	check(t, err)
 	defer l.Close()
 
-	check(t, os.Truncate(ballast, 3<<20))
+	check(t, os.Truncate(ballast, 21<<20))
 	check(t, exhaust(l, func() error { return os.Remove(ballast) }))
 	verified(t, dir)
 }

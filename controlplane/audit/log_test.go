@@ -297,7 +297,7 @@ func TestReadersDoNotMakeTheWALGrow(t *testing.T) {
 	appendCalls(t, l, 1000)
 	next, stop := iter.Pull2(l.Scan(t.Context(), nil))
 	defer stop()
-	next() // and stall
+	_, _, _ = next() // and stall
 	large := call("write")
 	large.Arguments = strings.Repeat("x", DefaultMaxArguments)
 	for range 5 {

@@ -58,8 +58,13 @@ func TestFiltersFindTheSameWithAndWithoutTheIndex(t *testing.T) {
 	t.Parallel()
 	l, records := history(t)
 	filters := []*pb.RecordFilter{
-		{}, {Tool: "rare"}, {Tool: "y"}, {Tool: "é\n", Agent: `a"b\`}, {Kinds: []string{pb.KindOutcome, pb.KindFinding}, Session: "2"},
-		{Decision: pb.DecisionDeny, Rule: "r1", Server: "fs", Method: "tools/call"}, {Since: records[2000].GetTime(), Until: records[2500].GetTime()},
+		{},
+		{Tool: "rare"},
+		{Tool: "y"},
+		{Tool: "é\n", Agent: `a"b\`},
+		{Kinds: []string{pb.KindOutcome, pb.KindFinding}, Session: "2"},
+		{Decision: pb.DecisionDeny, Rule: "r1", Server: "fs", Method: "tools/call"},
+		{Since: records[2000].GetTime(), Until: records[2500].GetTime()},
 	}
 	for _, change := range []string{"", "DELETE FROM blocks WHERE number = 1; UPDATE blocks SET entries = x'ff' WHERE number = 2"} {
 		tamper(t, l.dir, change)
