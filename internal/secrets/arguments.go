@@ -26,7 +26,7 @@ func (d *Detector) ScanArguments(arguments jsontree.Value) Scan {
 	scan := Scan{detector: d, arguments: arguments}
 	var values []Value
 	scan.search(func(name, text []byte) []Match {
-		matches := d.findEncoded(name, text, MaxEncodings)
+		matches := d.FindEncoded(name, text)
 		for _, m := range matches {
 			values = append(values, Value{Text: string(text[m.Start:m.End]), Rule: m.Rule, Strong: m.Strong})
 		}
@@ -157,7 +157,7 @@ func (s Scan) Mask(text string) string {
 		return text
 	}
 	raw := []byte(text)
-	matches := s.detector.findEncoded(nil, raw, MaxEncodings)
+	matches := s.detector.FindEncoded(nil, raw)
 	if s.values != nil {
 		matches = Merge(append(matches, s.repeats(raw)...))
 	}

@@ -19,8 +19,12 @@ const (
 	anyBase64 = base64Char | hyphen | underscore
 )
 
-// findEncoded is FindNamed that also looks through encodings. A secret inside
+// FindEncoded is FindNamed that also looks through encodings. A secret inside
 // base64 or hex takes the whole encoded run with it.
+func (d *Detector) FindEncoded(name, text []byte) []Match {
+	return d.findEncoded(name, text, MaxEncodings)
+}
+
 func (d *Detector) findEncoded(name, text []byte, layers int) []Match {
 	plain := d.FindNamed(name, text)
 	if layers == 0 {

@@ -11,7 +11,7 @@ func Masking(rule string) string { return "[REDACTED:" + rule + "]" }
 
 // Mask replaces each secret in text, plain or encoded, with its Masking.
 func (d *Detector) Mask(text string) string {
-	return MaskMatches(text, d.findEncoded(nil, []byte(text), MaxEncodings))
+	return MaskMatches(text, d.FindEncoded(nil, []byte(text)))
 }
 
 // MaskMatches replaces matches, which are in order and do not overlap, with their Masking.
@@ -39,7 +39,7 @@ func (d *Detector) MaskCommand(argv []string) []string {
 			name = []byte(argv[i-1])
 		}
 		text := []byte(word)
-		matches := d.findEncoded(name, text, MaxEncodings)
+		matches := d.FindEncoded(name, text)
 		if strings.HasPrefix(filepath.Base(argv[0]), "mysql") && strings.HasPrefix(word, "-p") && len(word) > len("-p") {
 			matches = append(matches, Match{Start: len("-p"), End: len(word), Rule: RulePassword})
 		}
@@ -56,7 +56,7 @@ func isFlagOf(flag, word []byte) bool {
 // in their addresses, so any part after the host that looks generated goes too.
 func (d *Detector) MaskURL(address string) string {
 	text := []byte(address)
-	return MaskMatches(address, Merge(append(d.findEncoded(nil, text, MaxEncodings), d.urlCredentials(text)...)))
+	return MaskMatches(address, Merge(append(d.FindEncoded(nil, text), d.urlCredentials(text)...)))
 }
 
 func (d *Detector) urlCredentials(text []byte) (matches []Match) {
