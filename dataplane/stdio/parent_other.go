@@ -1,0 +1,5 @@
+//go:build !linux
+
+package stdio
+
+func awaitExit(int) bool { return false }

@@ -1,0 +1,14 @@
+package stdio
+
+import "os"
+
+// clientPipes are this process's standard input and output.
+type clientPipes struct {
+	input, output *os.File
+	restore       func()
+}
+
+func openClientPipes() clientPipes { return clientPipes{os.Stdin, os.Stdout, func() {}} }
+
+// listens cannot tell here; the first write that fails does.
+func (clientPipes) listens() bool { return true }
