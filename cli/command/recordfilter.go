@@ -68,7 +68,7 @@ func (m *moment) Set(text string) error {
 
 func parseMoment(text string, now time.Time) (time.Time, bool) {
 	if age, err := time.ParseDuration(text); err == nil {
-		return now.Add(-age), age >= 0
+		return now.Add(-age), age >= 0 && text != "0"
 	}
 	if number, ok := strings.CutSuffix(text, "d"); ok {
 		days, err := strconv.ParseUint(number, 10, 16)
