@@ -31,6 +31,8 @@ type Spec struct {
 	ProjectRoot string
 	Home        home.Dir
 	Sandbox     *pb.Sandbox
+	// ControlFiles, such as the policy, earn a warning if the sandbox leaves them writable.
+	ControlFiles []string
 	// Refused is told the host:port of each connection that the sandbox's proxy refuses.
 	Refused func(host string)
 }
@@ -105,7 +107,10 @@ func (s *Server) Start(spec Spec) (*pb.Containment, error) {
 }
 
 func (spec Spec) order() (order tree.Order, err error) {
-	order = tree.Order{Command: spec.Command, Env: spec.Env, Dir: spec.Dir, ProjectRoot: spec.ProjectRoot, Home: string(spec.Home)}
+	order = tree.Order{
+		Command: spec.Command, Env: spec.Env, ControlFiles: spec.ControlFiles,
+		Dir: spec.Dir, ProjectRoot: spec.ProjectRoot, Home: string(spec.Home),
+	}
 	if spec.Env == nil {
 		order.Env = os.Environ()
 	}

@@ -34,8 +34,9 @@ func keepConfined(k *tree.Keeper) int {
 		server, err = sandbox.Start(sandbox.Request{
 			Path: path, Args: k.Order.Command, Env: k.Order.Env,
 			ProjectRoot: k.Order.ProjectRoot, Home: home.Dir(k.Order.Home), Sandbox: settings,
-			Attr:    tree.ServerAttr(),
-			Refused: func(host string) { k.Tell(tree.Event{Refused: host}) },
+			ControlFiles: k.Order.ControlFiles,
+			Attr:         tree.ServerAttr(),
+			Refused:      func(host string) { k.Tell(tree.Event{Refused: host}) },
 		})
 		if err != nil {
 			return started, err

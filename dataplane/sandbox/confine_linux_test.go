@@ -1,12 +1,15 @@
 package sandbox
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"golang.org/x/sys/unix"
 
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
@@ -166,6 +169,29 @@ func TestAReadGrantCannotBeWritten(t *testing.T) {
 	script := `exec 2>/dev/null; cd "$0"; cat secret; touch new && echo made; rm log && echo removed; (: >secret) && echo cut`
 	if o := w.run(trial{Sandbox: &pb.Sandbox{AllowRead: []string{w.Outside}}, Command: []string{"sh", "-c", script, w.Outside}}); o.Output != "outside/secret" {
 		t.Errorf("got %+v", o)
+	}
+}
+
+func TestATerminalOnStderrCanBeWrittenButNotRead(t *testing.T) {
+	requireLandlock(t, abiScopes)
+	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
+	if err != nil {
+		t.Skip(err)
+	}
+	defer keyboard.Close()
+	check(unix.IoctlSetPointerInt(int(keyboard.Fd()), unix.TIOCSPTLCK, 0))
+	number, err := unix.IoctlGetInt(int(keyboard.Fd()), unix.TIOCGPTN)
+	check(err)
+	w := newWorld(t, os.Getuid())
+	w.stderr, err = os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
+	check(err)
+	defer w.stderr.Close()
+	command := []string{"sh", "-c", `head -n1 <&2; head -n1 /dev/stderr; echo >/dev/stderr && echo written`}
+	for want, settings := range map[string]*pb.Sandbox{"typed\ntyped\nwritten\n": nil, "written\n": {Contain: true}} {
+		fmt.Fprint(keyboard, "typed\ntyped\n")
+		if o := w.run(trial{Sandbox: settings, Command: command}); o.Output != want {
+			t.Errorf("with %v: got %+v", settings, o)
+		}
 	}
 }
 

@@ -38,14 +38,15 @@ type wish struct {
 
 // granter turns paths into grants that leave the guarded places out.
 type granter struct {
-	plan *plan
+	plan  *plan
+	named []wish
 	// typedHome is the user's home as HOME spells it. All else is free of links.
 	typedHome, userHome, gateHome string
 	guarded                       []string
 }
 
-func (p *plan) planFiles(at site, request Request, needs *runtimeNeeds) error {
-	g := granter{plan: p, typedHome: at.userHome, userHome: resolve(at.userHome), gateHome: resolve(string(request.Home))}
+func (p *plan) planFiles(at site, request Request, needs *runtimeNeeds, named []wish) error {
+	g := granter{plan: p, named: named, typedHome: at.userHome, userHome: resolve(at.userHome), gateHome: resolve(string(request.Home))}
 	g.guarded = append(credentialPaths(g.userHome), g.gateHome)
 	p.links = map[string]string{}
 	p.grants = []grant{{p.home, accessWrite}, {p.temp, accessWrite}}
@@ -67,15 +68,28 @@ func (p *plan) planFiles(at site, request Request, needs *runtimeNeeds) error {
 			g.mirror(path)
 		}
 	}
-	all := wishes(at, request)
-	for _, w := range all {
-		if err := g.fulfil(w, all); err != nil && w.flag != "" {
+	for _, w := range named {
+		if err := g.fulfil(w); err != nil && w.flag != "" {
 			return fmt.Errorf("%s %s: %w", w.flag, w.path, err)
 		} else if err != nil {
-			p.notes = append(p.notes, fmt.Sprintf("the sandbox leaves out %s: %v", w.path, err))
+			g.leaveOut(w.path, err)
+		}
+	}
+	for _, file := range request.ControlFiles {
+		target := resolve(file)
+		if slices.ContainsFunc(p.grants, func(g grant) bool { return g.access == accessWrite && within(target, g.path) }) {
+			p.notes = append(p.notes, fmt.Sprintf("warning: the server can write %s, which steers AgentGate; keep it outside the server's folders", file))
 		}
 	}
 	return nil
+}
+
+func (g *granter) leaveOut(path string, why error) {
+	g.plan.notes = append(g.plan.notes, fmt.Sprintf("the sandbox leaves out %s: %v", path, why))
+}
+
+func planted(target string) error {
+	return fmt.Errorf("it leads through a link that the server could have changed; if %s is meant, name that", target)
 }
 
 func wishes(at site, request Request) (all []wish) {
@@ -126,11 +140,15 @@ func (g *granter) imply(path string) error {
 	if err != nil || withinAny(target, g.guarded) {
 		return nil
 	}
+	if plantable(path, target, g.named) {
+		g.leaveOut(path, planted(target))
+		return nil
+	}
 	return g.spread(target, accessRead, false)
 }
 
 // fulfil grants a named path. Naming a credential folder grants it.
-func (g *granter) fulfil(w wish, all []wish) error {
+func (g *granter) fulfil(w wish) error {
 	target, err := filepath.EvalSymlinks(w.path)
 	switch {
 	case w.path == "" || errors.Is(err, fs.ErrNotExist):
@@ -141,8 +159,8 @@ func (g *granter) fulfil(w wish, all []wish) error {
 		return errors.New("AgentGate's own home is never open to a server; keep the server's files elsewhere")
 	case target == separator && w.flag == "":
 		return errors.New("it is the whole disk; name the folders that the server needs")
-	case plantable(w.path, target, all):
-		return fmt.Errorf("it leads through a link that the server could have changed; name %s instead, if that is meant", target)
+	case plantable(w.path, target, g.named):
+		return planted(target)
 	}
 	if g.encloses(target) && w.access == accessWrite {
 		g.plan.notes = append(g.plan.notes, fmt.Sprintf(
@@ -160,7 +178,10 @@ func plantable(path, target string, all []wish) bool {
 	}
 	var writable []string
 	for _, w := range all {
-		if w.access == accessWrite && w.path != path && w.path != separator {
+		if w.path == target && w.flag != "" {
+			return false // The user has named it too.
+		}
+		if w.access == accessWrite && w.path != path && w.path != separator && w.path != "" {
 			writable = append(writable, resolve(w.path))
 		}
 	}

@@ -29,6 +29,7 @@ const (
 		unix.LANDLOCK_ACCESS_FS_MAKE_DIR | unix.LANDLOCK_ACCESS_FS_MAKE_REG | unix.LANDLOCK_ACCESS_FS_MAKE_SOCK |
 		unix.LANDLOCK_ACCESS_FS_MAKE_FIFO | unix.LANDLOCK_ACCESS_FS_MAKE_SYM
 	rightsWrite       = rightsRead | rightsChange | rightRefer | unix.LANDLOCK_ACCESS_FS_TRUNCATE | unix.LANDLOCK_ACCESS_FS_IOCTL_DEV
+	rightsOverwrite   = unix.LANDLOCK_ACCESS_FS_WRITE_FILE | unix.LANDLOCK_ACCESS_FS_TRUNCATE
 	rightsMakeDevices = unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK
 	// rightsOfFile are those that a rule on anything but a folder may hold.
 	rightsOfFile = rightExecute | unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_WRITE_FILE |
@@ -104,6 +105,11 @@ func (r ruleset) fill(p *plan, proxyPort int) error {
 	if !p.limitsFiles {
 		// Any ruleset forbids moving files between folders, unless it says otherwise.
 		errs = append(errs, r.allowPath("/", rightRefer))
+	}
+	// The server may reopen its own stderr as /dev/stderr. For a pipe, the kernel needs and takes no rule.
+	stderr := unix.LandlockPathBeneathAttr{Allowed_access: rightsOverwrite & r.handled.Handled_access_fs, Parent_fd: int32(unix.Stderr)}
+	if info, err := os.Stderr.Stat(); err == nil && !info.IsDir() {
+		_ = r.add(unix.LANDLOCK_RULE_PATH_BENEATH, unsafe.Pointer(&stderr))
 	}
 	for _, g := range p.grants {
 		errs = append(errs, r.allowPath(g.path, rightsOf[g.access]))

@@ -130,7 +130,9 @@ func (k kernel) runStage(s *Server, p *plan, attr *syscall.SysProcAttr, proxyPor
 	}
 	if err == nil && o.Isolated {
 		defer listener.Close()
-		s.proxy, err = net.FileListener(listener)
+		var inside net.Listener
+		inside, err = net.FileListener(listener)
+		s.proxy, _ = inside.(*net.TCPListener)
 	}
 	if err != nil {
 		confined.Abandon()

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"os"
 	"os/user"
 	"path/filepath"
 	"slices"
@@ -70,7 +71,10 @@ func newPlan(request Request, folder, tempName string) (*plan, error) {
 	p.advice = advice(settings)
 	p.planLauncher(at)
 
-	needs := findRuntime(at, p.path, p.args[1:])
+	named := wishes(at, request)
+	needs := findRuntime(at, p.path, slices.DeleteFunc(slices.Clone(p.args[1:]), func(arg string) bool {
+		return plantable(at.absolute(arg), resolve(at.absolute(arg)), named)
+	}))
 	if bins := settings.GetAllowBins(); len(bins) > 0 {
 		if err := needs.addBins(bins); err != nil {
 			return nil, err
@@ -79,9 +83,9 @@ func newPlan(request Request, folder, tempName string) (*plan, error) {
 	}
 	if p.limitsFiles {
 		p.home = filepath.Join(resolve(string(request.Home)), "servers", homeName(request.Args))
-		p.temp = filepath.Join(resolve(at.absolute(cmp.Or(at.env.get("TMPDIR"), "/tmp"))), tempName)
+		p.temp = filepath.Join(resolve(at.absolute(cmp.Or(at.env.get("TMPDIR"), os.TempDir()))), tempName)
 		p.env.moveIn(p.home, p.temp)
-		if err := p.planFiles(at, request, needs); err != nil {
+		if err := p.planFiles(at, request, needs, named); err != nil {
 			return nil, err
 		}
 	}

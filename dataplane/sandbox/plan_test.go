@@ -129,6 +129,26 @@ func TestALinkThatTheServerCouldHavePlantedGrantsNothing(t *testing.T) {
 	}
 }
 
+func TestALinkPlantedInTheRuntimeGrantsNothing(t *testing.T) {
+	d := newDisk(t, "papers/a", "other/package.json", "other/run.js=#!/bin/sh",
+		"project/main.js=#!/usr/bin/env -S -u $ROOT/other/run.js sh", "project/plugin.js->../other/run.js", "project/node_modules->../papers",
+		"project/venv/bin/python", "project/venv/lib/", "project/venv/share->../../papers")
+	for _, command := range []string{"project/main.js", "project/venv/bin/python"} {
+		d.expect(d.contain(command, "plugin.js"), "", "", "papers/a other/package.json other/run.js")
+	}
+}
+
+func TestAWritablePolicyIsWarnedOf(t *testing.T) {
+	d := newDisk(t)
+	p, err := newPlan(Request{
+		Path: d.in("tools/server"), Args: []string{"server"}, Env: []string{"HOME=" + d.home}, ProjectRoot: d.in("project"), Home: home.Dir(d.in(".agentgate")),
+		Sandbox: &pb.Sandbox{Contain: true}, ControlFiles: []string{d.in("project/policy.yaml"), d.in(".agentgate/policy.yaml")},
+	}, d.home, "temp")
+	if err != nil || len(p.notes) != 1 || !strings.Contains(p.notes[0], d.in("project/policy.yaml")) {
+		t.Errorf("got %v and %+v", err, p)
+	}
+}
+
 func TestBadSettingsAreRefused(t *testing.T) {
 	d := newDisk(t, "gate->.agentgate")
 	for want, settings := range map[string]*pb.Sandbox{

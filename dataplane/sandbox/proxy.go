@@ -13,11 +13,14 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 )
 
 const (
+	// maxProxyConnections leaves the keeper the descriptors that it needs to end the server.
+	maxProxyConnections = 256
 	maxProxyHeaderBytes = 64 << 10
 	// maxReportedHost is the longest name that DNS has, with a port.
 	maxReportedHost = 253 + len(":65535")
@@ -38,18 +41,50 @@ type proxy struct {
 }
 
 // serveProxy serves until the listener is closed.
-func serveProxy(listener net.Listener, hosts hostList, refused func(host string)) {
+func serveProxy(listener *net.TCPListener, hosts hostList, refused func(host string)) {
 	silent := log.New(io.Discard, "", 0)
 	p := &proxy{hosts: hosts, refused: refused}
 	p.plain = httputil.ReverseProxy{
 		Rewrite:       func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery },
-		Transport:     &http.Transport{DialContext: p.dial, DisableCompression: true, IdleConnTimeout: proxyIdleLimit},
+		Transport:     &http.Transport{DialContext: p.dial, DisableCompression: true, IdleConnTimeout: proxyIdleLimit, MaxIdleConns: maxProxyConnections},
 		FlushInterval: -1,
 		ErrorHandler:  p.fail,
 		ErrorLog:      silent,
 	}
 	server := &http.Server{Handler: p, MaxHeaderBytes: maxProxyHeaderBytes, IdleTimeout: proxyIdleLimit, ErrorLog: silent}
-	_ = server.Serve(listener)
+	_ = server.Serve(limitedListener{listener, make(chan struct{}, maxProxyConnections)})
+}
+
+// limitedListener closes connections past its limit at once. Unlike those of
+// netutil.LimitListener, the others can still be half closed.
+type limitedListener struct {
+	*net.TCPListener
+	slots chan struct{}
+}
+
+func (l limitedListener) Accept() (net.Conn, error) {
+	for {
+		conn, err := l.AcceptTCP()
+		if err != nil {
+			return nil, err
+		}
+		select {
+		case l.slots <- struct{}{}:
+			return &countedConn{conn, sync.OnceFunc(func() { <-l.slots })}, nil
+		default:
+			conn.Close()
+		}
+	}
+}
+
+type countedConn struct {
+	*net.TCPConn
+	release func()
+}
+
+func (c *countedConn) Close() error {
+	c.release()
+	return c.TCPConn.Close()
 }
 
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -123,7 +158,7 @@ func (p *proxy) tunnel(w http.ResponseWriter, r *http.Request) {
 func carry(to, from net.Conn) {
 	if _, err := io.Copy(to, from); err != nil {
 		to.Close()
-	} else if half, ok := to.(*net.TCPConn); ok {
+	} else if half, ok := to.(interface{ CloseWrite() error }); ok {
 		_ = half.CloseWrite()
 	}
 }

@@ -67,8 +67,8 @@ func echo(listener net.Listener) {
 	}
 }
 
-func loopback(t *testing.T) (listener net.Listener, port string) {
-	listener, err := net.Listen("tcp4", "127.0.0.1:0")
+func loopback(t *testing.T) (listener *net.TCPListener, port string) {
+	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -132,6 +132,26 @@ func TestProxyRefusesAndReports(t *testing.T) {
 	} {
 		if answer, refused := ask(t, c.allowed, c.request); !strings.Contains(answer, " "+c.status+" ") || refused != c.refused {
 			t.Errorf("%.60q: got %.60q and the report %q", c.request, answer, refused)
+		}
+	}
+}
+
+func TestConnectionsPastTheLimitAreClosed(t *testing.T) {
+	listener, _ := loopback(t)
+	go serveProxy(listener, nil, nil)
+	answers := func() bool {
+		conn, err := net.Dial("tcp", listener.Addr().String())
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { conn.Close() })
+		_, _ = io.WriteString(conn, "GET / HTTP/1.1\r\nHost: x\r\n\r\n")
+		_, err = conn.Read(make([]byte, 1))
+		return err == nil
+	}
+	for i := range maxProxyConnections + 1 {
+		if got := answers(); got != (i < maxProxyConnections) {
+			t.Fatalf("connection %d: answered is %v", i+1, got)
 		}
 	}
 }

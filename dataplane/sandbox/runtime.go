@@ -31,7 +31,7 @@ type runtimeNeeds struct {
 
 func findRuntime(at site, path string, operands []string) *runtimeNeeds {
 	r := &runtimeNeeds{site: at}
-	r.addProgram(path)
+	r.addCommand(path)
 	for i, operand := range operands {
 		if file := at.absolute(operand); (isSource(file) || i == 0 && isInterpreter(path)) && isFile(file) {
 			r.addScript(resolve(file))
@@ -87,12 +87,20 @@ func (r *runtimeNeeds) addBins(names []string) error {
 		if path := r.absolute(name); strings.Contains(name, separator) && isFolder(path) {
 			r.programs = append(r.programs, resolve(path))
 		} else if path = r.lookPath(name); path != "" {
-			r.addProgram(path)
+			r.addCommand(path)
 		} else {
 			return fmt.Errorf("--allow-bin %q is not a program in PATH=%s; correct the name, or give its full path", name, r.env.get("PATH"))
 		}
 	}
 	return nil
+}
+
+// addCommand adds a program that the user named, with its package if it is a script.
+func (r *runtimeNeeds) addCommand(path string) {
+	r.addProgram(path)
+	if target := resolve(path); strings.HasPrefix(head(target), "#!") {
+		r.addScript(target)
+	}
 }
 
 // addProgram adds a program and the chain of interpreters that runs it.
@@ -113,13 +121,12 @@ func (r *runtimeNeeds) addProgram(path string) {
 	if !isScript || len(words) == 0 {
 		return
 	}
-	r.addScript(target)
 	r.addProgram(r.lookPath(words[0]))
 	if filepath.Base(words[0]) != "env" {
 		return
 	}
 	for _, word := range words[1:] {
-		if !strings.HasPrefix(word, "-") && !strings.Contains(word, "=") {
+		if !strings.HasPrefix(word, "-") && !strings.ContainsAny(word, "=/") {
 			r.addProgram(r.lookPath(word))
 			return
 		}
@@ -206,8 +213,10 @@ func (r *runtimeNeeds) addLooseModules(script string) {
 			r.files = append(r.files, filepath.Join(dir, entry.Name()))
 		}
 	}
-	// Python lists a folder to import from it.
-	r.listed = append(r.listed, dir)
+	if filepath.Ext(script) == ".py" {
+		// Python lists a folder to import from it.
+		r.listed = append(r.listed, dir)
+	}
 }
 
 // withLoaders returns the programs and the dynamic loaders that the kernel runs for them.

@@ -28,6 +28,8 @@ type Request struct {
 	Home        home.Dir
 	Sandbox     *pb.Sandbox
 	Attr        *syscall.SysProcAttr
+	// ControlFiles steer AgentGate, so the server should not be able to write them.
+	ControlFiles []string
 	// Refused is told the host:port of each connection that the proxy refuses.
 	Refused func(host string)
 }
@@ -41,7 +43,7 @@ type Server struct {
 	Advice string
 
 	temp  string
-	proxy net.Listener
+	proxy *net.TCPListener
 }
 
 // Start starts the server in its sandbox, or says which layer is missing.

@@ -147,4 +147,3 @@ func assemble(rules []callRule) []unix.SockFilter {
 	}
 	return append(program, answer(unix.SECCOMP_RET_ALLOW))
 }
-

@@ -126,6 +126,8 @@ type world struct {
 	t    *testing.T
 	root string
 	uid  int
+	// stderr, if set, is the server's.
+	stderr *os.File
 }
 
 // eachUser runs a test as the present user and, if that is root, as nobody too.
@@ -212,6 +214,9 @@ func (w *world) run(r trial) (o outcome) {
 	check(err)
 	defer report.Close()
 	starter.Stdout = report
+	if w.stderr != nil {
+		starter.Stderr = w.stderr
+	}
 	if w.uid != os.Getuid() {
 		starter.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 		check(filepath.WalkDir(w.root, func(path string, _ fs.DirEntry, _ error) error { return os.Lchown(path, nobody, nobody) }))

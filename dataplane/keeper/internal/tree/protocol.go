@@ -2,8 +2,8 @@
 // whole tree.
 //
 // It runs from init and imports little. Go initialises a package as soon as its
-// imports are ready, so a keeper never pays for the shim's gRPC and protobuf,
-// which would double the time that it takes to start.
+// imports are ready, so a keeper starts its server before most of the shim's
+// packages, gRPC and net/http among them, would be initialised.
 package tree
 
 import "time"
@@ -26,8 +26,8 @@ const (
 // Order is the one message from a shim to its keeper. Messages travel as gob,
 // because arguments and variables need not be UTF-8.
 type Order struct {
-	Command, Env           []string
-	Dir, ProjectRoot, Home string
+	Command, Env, ControlFiles []string
+	Dir, ProjectRoot, Home     string
 	// Sandbox is an encoded pb.Sandbox, or empty if none is wanted.
 	Sandbox []byte
 }

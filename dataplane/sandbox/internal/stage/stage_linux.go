@@ -101,6 +101,7 @@ func listenInNamespace() (int, error) {
 }
 
 func (o Order) confine() error {
+	deafenStderr()
 	// Neither a set-user-ID program nor being root brings back what is dropped next.
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return os.NewSyscallError("no_new_privs", err)
@@ -122,6 +123,17 @@ func (o Order) confine() error {
 		return os.NewSyscallError("seccomp", InstallFilter(o.Filter))
 	}
 	return nil
+}
+
+// deafenStderr reopens a terminal for writing only. As inherited, it would also
+// give the server what the user types.
+func deafenStderr() {
+	if _, err := unix.IoctlGetTermios(unix.Stderr, unix.TCGETS); err != nil {
+		return
+	}
+	if terminal, err := unix.Open("/proc/self/fd/2", unix.O_WRONLY|unix.O_NOCTTY|unix.O_CLOEXEC, 0); err == nil {
+		_ = unix.Dup2(terminal, unix.Stderr)
+	}
 }
 
 // dropCapabilities leaves root only its say over files, which Landlock bounds:
