@@ -84,5 +84,5 @@ func (w *World) AwaitJSON(match func(JSON) bool, args ...string) JSON {
 // Records is the whole audit log, oldest first.
 func (w *World) Records() []JSON {
 	w.t.Helper()
-	return w.CtlJSON("audit", "export")
+	return w.CtlJSON("log", "--all")
 }
