@@ -27,9 +27,9 @@ type Exchange struct {
 	endHolds context.CancelFunc
 
 	mu       sync.Mutex
-	changed  sync.Cond // one of the counts fell
-	busy     int       // messages that are not settled
-	standing int       // of those, subscriptions, which no reply will end
+	changed  sync.Cond          // one of the counts fell
+	busy     int                // messages that are not settled
+	standing int                // of those, subscriptions, which no reply will end
 	offsets  recent[idKey, int] // by progress token
 	listener *listener
 }

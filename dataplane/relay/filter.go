@@ -114,6 +114,13 @@ func (e *embedded) addBlocks(content jsontree.Value) {
 	}
 }
 
+// addMessages takes a prompt, or a request for sampling.
+func (e *embedded) addMessages(body jsontree.Value) {
+	for _, message := range body.Get("messages").Elements() {
+		e.addBlocks(message.Get("content"))
+	}
+}
+
 // filterResources leaves out the resources, embedded or linked, that the policy
 // hides. Contents under the URI that was judged need no second look.
 func (s *screening) filterResources(body jsontree.Value, judged string) {
@@ -123,8 +130,9 @@ func (s *screening) filterResources(body jsontree.Value, judged string) {
 	var found embedded
 	found.addBlocks(body.Get("content"))
 	found.addBlocks(body.Get("result", "content")) // of a task
-	for _, message := range body.Get("messages").Elements() {
-		found.addBlocks(message.Get("content"))
+	found.addMessages(body)
+	for _, request := range body.Get("inputRequests").Members() {
+		found.addMessages(request.Get("params"))
 	}
 	blocks, contents := len(found.values), body.Get("contents")
 	for _, content := range contents.Elements() {

@@ -28,7 +28,7 @@ type message struct {
 	isReply bool
 	// mayAnswer marks a broken message that could have been meant as a reply.
 	mayAnswer bool
-	fault   *fault // why it can never be passed on
+	fault     *fault // why it can never be passed on
 }
 
 // A fault never quotes the message, which may hold a secret.

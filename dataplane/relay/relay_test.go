@@ -19,7 +19,7 @@ import (
 
 // A rig is one exchange, with the test as its client, its server and its daemon.
 type rig struct {
-	t                  *testing.T
+	t                  testing.TB
 	conn               *Connection
 	x                  *Exchange
 	daemon             *gatetest.Stream
@@ -31,6 +31,10 @@ const token = "tok_" + "Zq8Lm3Xv9Kd2Rb7Ty5Wn"
 
 func newRig(t *testing.T, settings *pb.Settings) *rig {
 	t.Parallel()
+	return openRig(t, settings)
+}
+
+func openRig(t testing.TB, settings *pb.Settings) *rig {
 	dir := home.Dir(t.TempDir())
 	fake, daemon := gatetest.Start(t, dir), gateclient.NewDaemon(dir)
 	t.Cleanup(daemon.Close)

@@ -35,22 +35,43 @@ var (
 	toolResultShape = shape{{"content", blockShape}, {name: "structuredContent"}, {name: "isError"}}
 
 	paramsShape = shape{
-		{name: "name"}, {name: "arguments"}, {name: "uri"}, {name: "cursor"}, {"_meta", metaShape},
-		{"ref", shape{{name: "type"}, {name: "name"}, {name: "uri"}}}, {name: "argument"},
+		{name: "name"},
+		{name: "arguments"},
+		{name: "uri"},
+		{name: "cursor"},
+		{"_meta", metaShape},
+		{"ref", shape{{name: "type"}, {name: "name"}, {name: "uri"}}},
+		{name: "argument"},
 		{"notifications", shape{{name: "resourceSubscriptions"}}},
-		{name: "inputResponses"}, {name: "requestState"}, {name: "requestId"}, {name: "progressToken"},
-		{name: "task"}, {name: "taskId"}, {"result", toolResultShape},
+		{name: "inputResponses"},
+		{name: "requestState"},
+		{name: "requestId"},
+		{name: "progressToken"},
+		{name: "task"},
+		{name: "taskId"},
+		{"result", toolResultShape},
 		{"messages", shape{{"content", blockShape}}},
 	}
 	resultShape = shape{
-		{"content", blockShape}, {name: "structuredContent"}, {name: "isError"}, {name: "resultType"},
-		{"contents", resourceShape}, {"messages", shape{{"content", blockShape}}},
+		{"content", blockShape},
+		{name: "structuredContent"},
+		{name: "isError"},
+		{name: "resultType"},
+		{"contents", resourceShape},
+		{"messages", shape{{"content", blockShape}}},
 		{"tools", shape{
 			{name: "name"}, {name: "title"}, {name: "description"}, {name: "inputSchema"}, {name: "outputSchema"}, {name: "annotations"},
 		}},
-		{"prompts", shape{{name: "name"}}}, {"resources", shape{{name: "uri"}}}, {"resourceTemplates", shape{{name: "uriTemplate"}}},
-		{name: "nextCursor"}, {name: "instructions"}, {name: "inputRequests"}, {name: "requestState"},
-		{"task", shape{{name: "taskId"}}}, {name: "taskId"}, {"result", toolResultShape},
+		{"prompts", shape{{name: "name"}}},
+		{"resources", shape{{name: "uri"}}},
+		{"resourceTemplates", shape{{name: "uriTemplate"}}},
+		{name: "nextCursor"},
+		{name: "instructions"},
+		{name: "inputRequests"},
+		{name: "requestState"},
+		{"task", shape{{name: "taskId"}}},
+		{name: "taskId"},
+		{"result", toolResultShape},
 	}
 )
 

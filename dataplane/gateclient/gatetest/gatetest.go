@@ -22,9 +22,9 @@ const patience = time.Minute
 // Daemon accepts streams until the test ends.
 type Daemon struct {
 	pb.UnimplementedGateServiceServer
-	t       testing.TB
-	server  *grpc.Server
-	streams chan *Stream
+	t        testing.TB
+	server   *grpc.Server
+	streams  chan *Stream
 	listener watchedListener
 }
 
