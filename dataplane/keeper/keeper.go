@@ -33,7 +33,8 @@ type Spec struct {
 	Sandbox     *pb.Sandbox
 	// ControlFiles, such as the policy, earn a warning if the sandbox leaves them writable.
 	ControlFiles []string
-	// Refused is told the host:port of each connection that the sandbox's proxy refuses.
+	// Refused is told the host:port of each connection that the sandbox's proxy
+	// refuses, one at a time. It may block, which slows only a server that is refused.
 	Refused func(host string)
 }
 
@@ -145,7 +146,7 @@ func (s *Server) Wait() int { return s.wait() }
 
 func (s *Server) reap() int {
 	code := tree.Wait(s.keeper)
-	s.listening.Wait()
+	tree.WithinGrace(s.listening.Wait)
 	closeAll(s.orders, s.events)
 	return code
 }

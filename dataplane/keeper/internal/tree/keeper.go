@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/agentgate-mcp/agentgate/internal/process"
 )
@@ -90,9 +91,22 @@ func (k *Keeper) Run(start func(path string) (Started, error)) int {
 
 	code, stopped := supervise(server.Process, k.stop)
 	if code != 0 && !stopped && server.Advice != "" {
-		k.Tell(Event{Notes: []string{server.Advice}})
+		WithinGrace(func() { k.Tell(Event{Notes: []string{server.Advice}}) })
 	}
 	return code
+}
+
+// WithinGrace waits for last words, but not for a listener that has stalled.
+func WithinGrace(finish func()) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		finish()
+	}()
+	select {
+	case <-done:
+	case <-time.After(TermGrace):
+	}
 }
 
 // Tell sends an event. A shim that has gone needs none, so errors are dropped.
