@@ -99,7 +99,7 @@ func TestReplies(t *testing.T) {
 func TestFlagsAreBounded(t *testing.T) {
 	flags := `"` + strings.Repeat("x", 2*MaxFlagLength) + `"`
 	for i := range 2 * MaxFlags {
-		flags += fmt.Sprintf(`,"f%d"`, i) //nolint:modernize // a few short strings
+		flags += fmt.Sprintf(`,"f%d"`, i)
 	}
 	got, err := ask(t, `{"score":1,"flags":[`+flags+`]}`)
 	if err != nil || len(got.Flags) != MaxFlags || len(got.Flags[0]) != len("guard:")+MaxFlagLength {

@@ -13,8 +13,9 @@ const (
 	// fullPoints is what certainty adds to a text's score.
 	fullPoints = 10
 
-	// MaxFlags and MaxFlagLength bound what a reply can put into a finding.
-	MaxFlags      = 16
+	// MaxFlags is how many of a reply's flags go into a finding.
+	MaxFlags = 16
+	// MaxFlagLength is where each of them is cut.
 	MaxFlagLength = 64
 )
 

@@ -18,9 +18,13 @@ func disguisedSpans(text []byte) (spans []span) {
 		lead := text[at]
 		switch {
 		case lead < 0xc0:
-			at = skipASCII(text, at+1)
+			if at++; at < len(text) && text[at] < utf8.RuneSelf {
+				at = skipASCII(text, at)
+			}
 		case 0xe3 <= lead && lead <= 0xed: // Chinese, Japanese and Korean
 			at += 3
+		case lead < 0xe0 && !touchesLatin(text, at):
+			at += 2
 		case mayDisguise(text, at):
 			spans = appendSpan(spans, around(text, at))
 			at += readingRadius / 2
@@ -33,9 +37,6 @@ func disguisedSpans(text []byte) (spans []span) {
 
 // skipASCII moves over whole blocks of ASCII, and over the rest up to the next high byte.
 func skipASCII(text []byte, at int) int {
-	if at < len(text) && text[at] >= utf8.RuneSelf {
-		return at
-	}
 	for ; at+32 <= len(text); at += 32 {
 		block, le := text[at:at+32], binary.LittleEndian
 		if (le.Uint64(block)|le.Uint64(block[8:])|le.Uint64(block[16:])|le.Uint64(block[24:]))&highBits != 0 {
@@ -48,20 +49,17 @@ func skipASCII(text []byte, at int) int {
 	return at
 }
 
+// touchesLatin reports whether a character of two bytes has an ASCII letter beside it.
+func touchesLatin(text []byte, at int) bool {
+	return at > 0 && isLetter(text[at-1]) || at+2 < len(text) && isLetter(text[at+2])
+}
+
 func mayDisguise(text []byte, at int) bool {
-	afterLatin := at > 0 && isLetter(text[at-1])
-	if text[at] < 0xe0 {
-		beforeLatin := at+2 < len(text) && isLetter(text[at+2])
-		if !afterLatin && !beforeLatin {
-			return false
-		}
-		r, _ := utf8.DecodeRune(text[at:])
-		return r >= 0x250 && r < 0x590 || r == softHyphen // phonetic letters, accents, Greek, Cyrillic, Armenian
-	}
 	r, size := utf8.DecodeRune(text[at:])
 	if isInvisible(r) {
 		next, _ := utf8.DecodeRune(text[at+size:])
-		return afterLatin || isInvisible(next)
+		return at > 0 && isLetter(text[at-1]) || isInvisible(next)
 	}
-	return isTag(r) || isStyledLetter(r)
+	mixesScripts := 0x250 <= r && r < 0x590 // phonetic letters, combining marks, Greek, Cyrillic, Armenian
+	return mixesScripts || isTag(r) || isStyledLetter(r)
 }

@@ -15,7 +15,7 @@ const (
 	afterBracket        // < [ (
 	beforeBracket       // > ] )
 	beforeColon
-	inField // within a quoted value of JSON or the like
+	inField // within a quoted value of JSON or the like, or in a text's first line
 
 	markCount = 6
 )
@@ -151,6 +151,9 @@ func (l *lexer) readPunctuation(c byte, start int) {
 	case ' ', '\t', '\r':
 		return
 	case '\n':
+		if l.at-start == 1 { // a quoted value holds only escaped line breaks
+			l.field = 0
+		}
 		// One line break may be a fold in the middle of a sentence.
 		if l.newlines++; l.newlines > 1 {
 			l.marks |= startsSentence | startsClause

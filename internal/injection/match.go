@@ -57,6 +57,9 @@ func readSpans(text []byte, spans []span, source Source, exempt []string) Result
 			vocabulary: r.vocabulary, text: text[:s.end], at: s.start, marks: startsClause,
 			tokens: r.tokens[:0], letters: r.letters,
 		}
+		if s.start == 0 {
+			r.field = inField // a text is itself the value of some field
+		}
 		for {
 			r.fill(batchTokens)
 			batch := r.tokens[:min(len(r.tokens), batchTokens)]
