@@ -57,7 +57,10 @@ func (l *Log) replaceIfDamaged(s *store, err error) error {
 	if _, why := s.current(); errors.Is(why, ErrClosed) {
 		return why
 	}
-	next, err := setAside(l.dir, damage, s)
+	var next *store
+	if err = l.keepLock(); err == nil {
+		next, err = setAside(l.dir, damage, s)
+	}
 	if err != nil {
 		return fmt.Errorf("%s, and a new log cannot be started: %w", damage.Reason, err)
 	}
@@ -106,9 +109,6 @@ func setAside(dir home.Dir, damage *Damage, old *store) (*store, error) {
 		m.reason = fmt.Sprintf("An earlier audit log was damaged: %s. It is kept in %s.", damage.Reason, dir.Join(m.folder))
 		m.reason = strings.ToValidUTF8(m.reason, "\ufffd")
 		slog.Error("setting the audit log aside", "damage", damage.Reason, "folder", m.folder)
-		if err := dir.Create(); err != nil {
-			return nil, err
-		}
 		if err := atomicfile.Write(dir.Join(moveFile), []byte(m.folder+"\n"+m.reason), 0o600); err != nil {
 			return nil, err
 		}

@@ -21,6 +21,7 @@ const (
 	walFile        = databaseFile + "-wal"
 	walIndexFile   = databaseFile + "-shm"
 	checkpointFile = "audit.checkpoint"
+	lockFile       = "audit.lock"
 	keyFile        = "audit.key"
 )
 

@@ -100,7 +100,16 @@ func (in *inspection) close() {
 	}
 }
 
-// checkTail checks the end of the chain: as much as starting can afford.
+// inspectTail checks the end of the chain, as much as starting can afford. What it returns is closed.
+func inspectTail(dir home.Dir) (*inspection, error) {
+	in, err := inspect(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer in.close()
+	return in, in.checkTail()
+}
+
 func (in *inspection) checkTail() error {
 	from := in.base
 	records, size := 0, 0

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/agentgate-mcp/agentgate/internal/home"
+	"github.com/agentgate-mcp/agentgate/internal/lockfile"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
 
@@ -31,6 +32,8 @@ const (
 	DefaultMaxArguments = 64 << 10
 	// LargeLogBytes is the size from which State advises pruning.
 	LargeLogBytes = 1 << 30
+
+	lockPatience = 2 * time.Second
 )
 
 // ErrClosed is what a closed log answers.
@@ -48,15 +51,15 @@ type Options struct {
 	Clock func() time.Time
 }
 
-// Log is the audit log of one home. It is safe for concurrent use. The caller
-// sees to it that only one process opens a home's log.
+// Log is the audit log of one home. It is safe for concurrent use.
 type Log struct {
 	dir     home.Dir
 	options Options
 
 	store atomic.Pointer[store]
-	// replacing is held while the store is set aside or closed.
+	// replacing is held while the store is set aside or closed, and guards lock.
 	replacing sync.Mutex
+	lock      *os.File
 	// pruning admits one prune at a time.
 	pruning chan struct{}
 
@@ -74,8 +77,13 @@ func Open(dir home.Dir, options Options) (*Log, error) {
 	if err := dir.Create(); err != nil {
 		return nil, err
 	}
+	lock, err := takeLock(dir)
+	if err != nil {
+		return nil, fmt.Errorf("cannot open the audit log in %s: %w", dir, err)
+	}
 	s, err := openOrCreate(dir)
 	if err != nil {
+		_ = lock.Close()
 		return nil, fmt.Errorf("cannot open the audit log in %s: %w", dir, err)
 	}
 	if options.MaxArguments <= 0 {
@@ -83,7 +91,7 @@ func Open(dir home.Dir, options Options) (*Log, error) {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	l := &Log{
-		dir: dir, options: options, stopWorkers: cancel,
+		dir: dir, options: options, lock: lock, stopWorkers: cancel,
 		written: make(chan struct{}, 1), walFull: make(chan struct{}, 1), pruning: make(chan struct{}, 1),
 	}
 	l.store.Store(s)
@@ -94,6 +102,31 @@ func Open(dir home.Dir, options Options) (*Log, error) {
 		l.workers.Go(func() { l.keepRetention(ctx) })
 	}
 	return l, nil
+}
+
+// takeLock gives a process that is just ending a moment to let go.
+func takeLock(dir home.Dir) (*os.File, error) {
+	for deadline := time.Now().Add(lockPatience); ; time.Sleep(10 * time.Millisecond) {
+		lock, err := lockfile.Try(dir.Join(lockFile))
+		if !errors.Is(err, lockfile.ErrHeld) || time.Now().After(deadline) {
+			return lock, err
+		}
+	}
+}
+
+// keepLock sees that the home is still this log's. If it was wiped, another
+// daemon may have started a log there, which is not this one's to set aside.
+func (l *Log) keepLock() error {
+	held, _ := l.lock.Stat()
+	if now, err := os.Stat(l.dir.Join(lockFile)); err == nil && os.SameFile(held, now) {
+		return nil
+	}
+	lock, err := lockfile.Try(l.dir.Join(lockFile))
+	if err == nil {
+		_ = l.lock.Close()
+		l.lock = lock
+	}
+	return err
 }
 
 func openOrCreate(dir home.Dir) (*store, error) {
@@ -123,6 +156,7 @@ func (l *Log) Close() error {
 	l.checkUntouched(l.store.Load())
 	l.replacing.Lock()
 	defer l.replacing.Unlock()
+	defer l.lock.Close()
 	s := l.store.Load()
 	_ = s.change(func(*writer) error {
 		s.closing = true

@@ -62,7 +62,7 @@ func (s *store) prune(ctx context.Context, before time.Time, by Actor, progress 
 			err = ctx.Err()
 		}
 		if err == nil {
-			err = s.removeThrough(base)
+			err = s.tend(func() error { return s.removeThrough(base) })
 		}
 		if err != nil {
 			return removed, err

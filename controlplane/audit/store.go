@@ -68,12 +68,7 @@ type store struct {
 // openStore opens the log that a home holds. It returns a *Damage, having
 // changed nothing, if that log is damaged.
 func openStore(dir home.Dir) (*store, error) {
-	in, err := inspect(dir)
-	if err != nil {
-		return nil, err
-	}
-	err = in.checkTail()
-	in.close()
+	in, err := inspectTail(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -147,7 +142,7 @@ func (s *store) stop(why error) {
 		lock.Lock()
 		defer lock.Unlock()
 	}
-	if s.stopped == nil {
+	if s.stopped == nil || errors.Is(why, ErrClosed) {
 		s.stopped = why
 		s.wakeWatchers()
 	}
@@ -213,6 +208,9 @@ func (s *store) seal(amend func(*Checkpoint)) error {
 	if amend != nil {
 		amend(&next)
 	}
+	if err := s.checkInPlace(); err != nil {
+		return err
+	}
 	if err := next.write(s.dir, s.key); err != nil {
 		return fmt.Errorf("cannot write the checkpoint: %w", err)
 	}
@@ -249,12 +247,7 @@ func (s *store) checkUntouched() error {
 	if err != nil || unchanged(s.lastSeen, now) {
 		return err
 	}
-	in, err := inspect(s.dir)
-	if err != nil {
-		return err
-	}
-	defer in.close()
-	if err = in.checkTail(); err == nil {
+	if _, err = inspectTail(s.dir); err == nil {
 		s.lastSeen = now
 	}
 	return err

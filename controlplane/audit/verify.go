@@ -60,18 +60,26 @@ func (r *Report) conclude(err error) (*Report, error) {
 // Verify checks all of a home's log, also against a checkpoint kept elsewhere if
 // one is given. It changes nothing, and a daemon may be running.
 func Verify(ctx context.Context, dir home.Dir, kept *Checkpoint, progress Progress) (*Report, error) {
+	report := new(Report)
+	return report.conclude(steadily(dir, func() error {
+		*report = Report{}
+		return verifyOnce(ctx, dir, kept, progress, report)
+	}))
+}
+
+// steadily repeats a check that failed while a daemon was changing the files, until it passes or fails alike twice.
+func steadily(dir home.Dir, check func() error) error {
 	var previous error
 	for range verifyAttempts {
 		before := statFiles(dir)
-		report := new(Report)
-		err := verifyOnce(ctx, dir, kept, progress, report)
+		err := check()
 		repeated := err != nil && previous != nil && err.Error() == previous.Error()
 		if err == nil || repeated || slices.EqualFunc(before, statFiles(dir), unchanged) {
-			return report.conclude(err)
+			return err
 		}
 		previous = err
 	}
-	return nil, errors.New("the log keeps changing, as it does while it is pruned; verify it again later")
+	return errors.New("the log keeps changing, as it does while it is pruned; try again later")
 }
 
 func statFiles(dir home.Dir) (infos []fs.FileInfo) {
@@ -165,11 +173,11 @@ func (l *Log) Verify(ctx context.Context, progress Progress) (*Report, error) {
 // LatestCheckpoint returns a home's checkpoint, if the end of its log agrees with
 // it. It waits as long as it may for a daemon to seal the newest records.
 func LatestCheckpoint(dir home.Dir, wait time.Duration) (*Checkpoint, error) {
-	in, err := inspect(dir)
-	if err == nil {
-		err = in.checkTail()
-		in.close()
-	}
+	var in *inspection
+	err := steadily(dir, func() (err error) {
+		in, err = inspectTail(dir)
+		return err
+	})
 	if err != nil {
 		return nil, explain(err)
 	}

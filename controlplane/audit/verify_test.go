@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/agentgate-mcp/agentgate/internal/home"
+	"github.com/agentgate-mcp/agentgate/internal/lockfile"
 )
 
 func rebuildChain(t *testing.T, dir home.Dir) {
@@ -225,11 +226,10 @@ func TestFilesChangedUnderAnOpenLogAreNoticed(t *testing.T) {
 		t.Skip("Windows does not let open files be replaced")
 	}
 	for name, change := range map[string]func(dir, other home.Dir) error{
-		"deleted":      func(dir, _ home.Dir) error { return os.Remove(dir.Join(databaseFile)) },
-		"WAL deleted":  func(dir, _ home.Dir) error { return os.Remove(dir.Join(walFile)) },
-		"home deleted": func(dir, _ home.Dir) error { return os.Rename(string(dir), string(dir)+".gone") },
-		"swapped":      func(dir, other home.Dir) error { return os.Rename(other.Join(databaseFile), dir.Join(databaseFile)) },
-		"emptied":      func(dir, _ home.Dir) error { return os.Truncate(dir.Join(databaseFile), 0) },
+		"deleted":     func(dir, _ home.Dir) error { return os.Remove(dir.Join(databaseFile)) },
+		"WAL deleted": func(dir, _ home.Dir) error { return os.Remove(dir.Join(walFile)) },
+		"swapped":     func(dir, other home.Dir) error { return os.Rename(other.Join(databaseFile), dir.Join(databaseFile)) },
+		"emptied":     func(dir, _ home.Dir) error { return os.Truncate(dir.Join(databaseFile), 0) },
 		"overwritten": func(dir, other home.Dir) error {
 			return os.WriteFile(dir.Join(databaseFile), must(os.ReadFile(other.Join(databaseFile))), 0o600)
 		},
@@ -248,6 +248,29 @@ func TestFilesChangedUnderAnOpenLogAreNoticed(t *testing.T) {
 				t.Errorf("report = %+v", report)
 			}
 		})
+	}
+}
+
+func TestAWipedHomeIsLeftToTheNextDaemon(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows does not let open files be moved")
+	}
+	dir := home.Dir(filepath.Join(t.TempDir(), "home"))
+	old := open(t, dir)
+	if _, err := Open(dir, Options{}); !errors.Is(err, lockfile.ErrHeld) {
+		t.Errorf("a second Open: %v", err)
+	}
+	check(t, os.Rename(string(dir), string(dir)+".gone"))
+	if err := old.Append(Committed, call("lost")); err == nil {
+		t.Error("a record was taken with no home")
+	}
+	check(t, open(t, dir).Append(Synced, call("new")))
+	if err := old.Append(Committed, call("lost")); err == nil || old.Close() == nil {
+		t.Error("the old log went on working")
+	}
+	if report := verified(t, dir); report.Records != 1 {
+		t.Errorf("report = %+v", report)
 	}
 }
 

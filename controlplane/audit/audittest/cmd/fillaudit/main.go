@@ -10,7 +10,6 @@ import (
 
 	"github.com/agentgate-mcp/agentgate/controlplane/audit/audittest"
 	"github.com/agentgate-mcp/agentgate/internal/home"
-	"github.com/agentgate-mcp/agentgate/internal/lockfile"
 )
 
 func main() {
@@ -32,14 +31,5 @@ func fill(path string, count int, period time.Duration) error {
 	if err != nil {
 		return err
 	}
-	dir := home.Dir(path)
-	if err := dir.Create(); err != nil {
-		return err
-	}
-	lock, err := lockfile.Try(dir.DaemonLock())
-	if err != nil {
-		return fmt.Errorf("stop the daemon first: %w", err)
-	}
-	defer lock.Close()
-	return audittest.Fill(dir, count, period)
+	return audittest.Fill(home.Dir(path), count, period)
 }
