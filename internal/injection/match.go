@@ -122,6 +122,9 @@ func startsWith(tokens []token, words []wordID) bool {
 
 func (r *reader) findMatches(source Source, exempted *[len(signalNames)]bool) {
 	r.matches = r.matches[:0]
+	if len(r.touched) == 0 {
+		return
+	}
 	for i := range r.rules {
 		if rule := &r.rules[i]; rule.sources>>source&1 != 0 && !exempted[rule.signal] && r.hasEveryStep(rule) {
 			r.findRule(rule)
