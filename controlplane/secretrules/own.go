@@ -18,7 +18,7 @@ func isLeftOut(id string) bool {
 		"generic-api-key", "private-key", "curl-auth-header", "curl-auth-user", "hashicorp-tf-password",
 		"nuget-config-password", "freemius-secret-key", "kubernetes-secret-yaml", "sidekiq-secret", "sidekiq-sensitive-url",
 		// These have no keyword that ordinary text lacks. They are found under a telling name.
-		"twilio-api-key", "facebook-access-token", "airtable-api-key",
+		"facebook-access-token", "airtable-api-key",
 		// This one matches a file's name.
 		"pkcs12-file",
 	}, id)
@@ -42,17 +42,20 @@ var own = []source{
 	{"slack-webhook-url", `hooks\.slack\.com/(?:services|workflows|triggers)/[A-Za-z0-9+/]{40,}`, 4},
 	{"gcp-api-key", `\bAIza[\w-]{35}\b`, 3.5},
 	{"huggingface-access-token", `\bhf_[A-Za-z0-9]{34,40}\b`, 3.5},
-	{"jwt", `\b(?:eyJ|eyAi|ewog)[\w-]{10,}={0,2}\.e[wy][\w-]{8,}={0,2}\.(?:[\w-]{10,}={0,2})?`, 3},
+	{"jwt", `\b(?:eyJ|eyAi|ewog)[\w-]{10,}={0,2}\.e[wy][\w-]{8,}={0,2}\.[\w-]*={0,2}`, 3},
 
 	// Narrower than theirs, which match commit hashes, base64 or field names.
 	{"sourcegraph-access-token", `\bsgp_(?:(?:[a-fA-F0-9]{16}|local)_)?[a-fA-F0-9]{40}\b`, 3},
 	{"square-access-token", `\b(?:EAAA[\w-]{60}|sq0(?:atp|csp)-[\w-]{22,60})\b`, 4.2},
 	{"vault-service-token", `\bhvs\.[\w-]{24,200}\b`, 3.5},
+	{"twilio-api-key", `\bSK[0-9][0-9a-f]{31}\b`, 3},
+	{"twilio-api-key", `\bSK[a-f][0-9a-f]{31}\b`, 3},
 
 	// The same formats, without the context that theirs consume.
 	{"atlassian-api-token", `\bATATT3[\w=-]{150,250}`, 3.5},
 	{"authress-service-client-access-key", `\b(?:sc|ext|scauth|authress)_[a-zA-Z0-9]{5,30}\.[a-zA-Z0-9]{4,6}\.acc[_-][a-zA-Z0-9-]{10,32}\.[\w+/=-]{30,120}`, 2},
 	{"azure-ad-client-secret", `\b[\w~.]{3}\dQ~[\w~.-]{31,34}\b`, 3},
+	{"jwt-base64", `\bZXlKaGJHY2lPaU[\w+/-]{40,}={0,2}`, 3},
 	{"microsoft-teams-webhook", `webhook\.office\.com/webhookb2/[a-z0-9@-]{73}/IncomingWebhook/[a-z0-9]{32}/[\w/-]{36,}`, 0},
 	{"openshift-user-token", `\bsha256~[\w-]{43}\b`, 3.5},
 	{"perplexity-api-key", `\bpplx-[a-zA-Z0-9]{48}\b`, 4},

@@ -31,9 +31,9 @@ func (s *scan) conclude() Result {
 	notices := 0
 	for _, found := range s.spots {
 		switch {
-		case found.suspicion != nil && s.injectionAction == pb.HandlingRedact && !s.isProtocolToken(found.value):
+		case found.suspect && s.injectionAction == pb.HandlingRedact && !s.isProtocolToken(found.value):
 			notices++
-			result.Edits = append(result.Edits, found.replace([]byte(notice(notices, found.suspicion))))
+			result.Edits = append(result.Edits, found.replace([]byte(notice(notices))))
 		case len(found.secrets) > 0:
 			result.Edits = append(result.Edits, s.hide(found, source)...)
 		}
@@ -92,9 +92,8 @@ func whyBlocked(f *pb.Finding) string {
 
 // notice stands in for a whole string, since only the worst passage of one is known.
 // Notices are numbered because they may replace the names of one object's members.
-func notice(number int, f *pb.Finding) string {
-	return fmt.Sprintf("%sRemoved text %d: it looks like a prompt injection (score %d: %s). Do not write this notice to a file.",
-		pb.RefusalPrefix, number, f.GetScore(), strings.Join(f.GetFlags(), ", "))
+func notice(number int) string {
+	return fmt.Sprintf("%sRemoved text %d, which looks like a prompt injection. It is not part of the original.", pb.RefusalPrefix, number)
 }
 
 func (found *spot) replace(text []byte) jsontree.Edit {

@@ -120,8 +120,8 @@ func (in *Inspector) Restore(arguments jsontree.Value, origin string) []jsontree
 	return in.vault.Restore(arguments, origin)
 }
 
-// Scan inspects a whole JSON-RPC message from the server. In the four lists it
-// handles secrets only, and leaves injection to ScanEntry.
+// Scan inspects a whole JSON-RPC message from the server. In the entries of
+// the four lists it handles secrets only, and leaves injection to ScanEntry.
 func (in *Inspector) Scan(root jsontree.Value, about Subject) Result {
 	current := in.settings.Load()
 	if current == nil {
@@ -129,8 +129,8 @@ func (in *Inspector) Scan(root jsontree.Value, about Subject) Result {
 	}
 	s := in.newScan(current, root, about)
 	defer s.release()
-	s.scores = s.scores && (!isList(about.Method) || !root.Get("result").Exists())
-	s.classifies = s.scores && current.classifier != nil && isWorthClassifying(root, about.Method)
+	s.entries = entriesOf(root, about.Method)
+	s.classifies = current.classifier != nil && !s.entries.Exists() && isWorthClassifying(root, about.Method)
 	s.read()
 	s.classify()
 	return s.conclude()
@@ -144,7 +144,7 @@ func (in *Inspector) ScanEntry(entry jsontree.Value) []*pb.Finding {
 	}
 	s := in.newScan(current, entry, Subject{Observe: true})
 	defer s.release()
-	s.source, s.isEntry = injection.Description, true
+	s.source, s.isEntry, s.findsSecrets = injection.Description, true, false
 	s.read()
 	return s.injectionFindings()
 }

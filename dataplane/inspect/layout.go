@@ -15,8 +15,19 @@ import (
 // This file is all that the package knows of MCP's message shapes. Every string
 // is text to be scanned, unless a function here says otherwise.
 
-func isList(method string) bool {
-	return method == "tools/list" || method == "prompts/list" || method == "resources/list" || method == "resources/templates/list"
+// entriesOf returns the array of a list's entries, if the message is a list.
+func entriesOf(root jsontree.Value, method string) jsontree.Value {
+	var entries jsontree.Value
+	switch method {
+	case "tools/list", "prompts/list", "resources/list":
+		entries = root.Get("result", strings.TrimSuffix(method, "/list"))
+	case "resources/templates/list":
+		entries = root.Get("result", "resourceTemplates")
+	}
+	if entries.Kind() != jsontree.Array {
+		return jsontree.Value{}
+	}
+	return entries
 }
 
 func sourceOf(method string) injection.Source {

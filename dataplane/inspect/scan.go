@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/agentgate-mcp/agentgate/dataplane/classifier"
 	"github.com/agentgate-mcp/agentgate/dataplane/vault"
 	"github.com/agentgate-mcp/agentgate/internal/injection"
 	"github.com/agentgate-mcp/agentgate/internal/jsontree"
@@ -19,6 +20,8 @@ type scan struct {
 	root      jsontree.Value
 	about     Subject
 	source    injection.Source
+	// entries is the array of a list, which is not scored.
+	entries jsontree.Value
 
 	// What is looked for. An entry of a list is only scored.
 	findsSecrets, scores, classifies, isEntry bool
@@ -27,10 +30,13 @@ type scan struct {
 	payloads *payloads
 	tokens   map[jsontree.Value]bool
 	prompts  map[jsontree.Value]bool
+	listed   map[jsontree.Value]bool
+	given    *secrets.Known
 
 	// The strings in which something was found, in no order.
 	spots []spot
-	// failure is the classifier's.
+	// What the classifier said, or why it did not.
+	opinion classifier.Opinion
 	failure error
 
 	nameScratch, scratch []byte
@@ -38,13 +44,13 @@ type scan struct {
 
 // A spot is a string of the message with a secret or an injection in it.
 type spot struct {
-	value jsontree.Value
+	value, name jsontree.Value
 	// inBlob says that offsets are those of the string's content after base64 decoding.
 	inBlob  bool
 	secrets []foundSecret
-	// suspicion is set if the string's score reaches the threshold.
-	suspicion *pb.Finding
-	rating    injection.Result
+	// suspect says that the string is taken for an injection.
+	suspect bool
+	rating  injection.Result
 }
 
 type foundSecret struct {
@@ -74,9 +80,9 @@ func (s *scan) release() {
 
 // A passage is the text of one string.
 type passage struct {
-	value      jsontree.Value
-	name, text []byte
-	inBlob     bool
+	value, namedBy jsontree.Value
+	name, text     []byte
+	inBlob         bool
 }
 
 // eachPassage visits all the text of the message. A passage is valid only during its visit.
@@ -91,13 +97,13 @@ func (s *scan) eachPassage(visit func(passage)) {
 }
 
 func (s *scan) passageOf(value, name jsontree.Value) passage {
-	p := passage{value: value, name: name.Decode(&s.nameScratch)}
+	p := passage{value: value, namedBy: name, name: name.Decode(&s.nameScratch)}
 	if mayNamePayload(p.name) && !s.isEntry {
 		if s.payloads == nil {
 			s.payloads = findPayloads(s.root)
 		}
 		if found, ok := s.payloads.get(value); ok {
-			return passage{value: value, text: found.text, inBlob: true}
+			return passage{value: value, namedBy: name, text: found.text, inBlob: true}
 		}
 	}
 	p.text = value.Decode(&s.scratch)
@@ -106,11 +112,10 @@ func (s *scan) passageOf(value, name jsontree.Value) passage {
 
 // read finds the message's spots.
 func (s *scan) read() {
-	s.findsSecrets = s.findsSecrets && !s.isEntry
 	known := s.inspector.vault.Strong()
 	var fresh []secrets.Value
 	s.eachPassage(func(p passage) {
-		found := spot{value: p.value, inBlob: p.inBlob}
+		found := spot{value: p.value, name: p.namedBy, inBlob: p.inBlob}
 		if s.findsSecrets {
 			matches := s.detector.FindNamed(p.name, p.text)
 			found.secrets = s.secretsOf(p, s.withRepeats(matches, known, p.text))
@@ -120,10 +125,10 @@ func (s *scan) read() {
 				fresh = append(fresh, secret.Value)
 			}
 		}
-		if s.scores {
+		if s.scores && !s.isInList(p.value) {
 			s.rate(p, &found)
 		}
-		if len(found.secrets) > 0 || found.suspicion != nil {
+		if len(found.secrets) > 0 || found.suspect {
 			s.spots = append(s.spots, found)
 		}
 	})
@@ -150,7 +155,7 @@ func (s *scan) secretsOf(p passage, matches []secrets.Match) []foundSecret {
 	}
 	found := make([]foundSecret, len(matches))
 	for i, m := range matches {
-		found[i] = foundSecret{m.Start, m.End, secrets.Value{Text: string(p.text[m.Start:m.End]), Rule: m.Rule, Strong: m.Strong}}
+		found[i] = foundSecret{m.Start, m.End, m.In(p.text)}
 	}
 	return found
 }
@@ -192,7 +197,7 @@ func (s *scan) positions() map[jsontree.Value]int {
 func (s *scan) spotAt(p passage, positions map[jsontree.Value]int) *spot {
 	position, ok := positions[p.value]
 	if !ok {
-		position, s.spots = len(s.spots), append(s.spots, spot{value: p.value, inBlob: p.inBlob})
+		position, s.spots = len(s.spots), append(s.spots, spot{value: p.value, name: p.namedBy, inBlob: p.inBlob})
 		positions[p.value] = position
 	}
 	return &s.spots[position]
@@ -202,24 +207,34 @@ func (s *scan) spotAt(p passage, positions map[jsontree.Value]int) *spot {
 func (s *scan) rate(p passage, found *spot) {
 	source := s.source
 	found.rating = injection.Score(p.text, source, s.injection.GetExemptSignals())
-	if found.rating.Score == 0 {
-		return
-	}
-	if source != injection.Prompt && !s.isEntry && s.isInSamplingRequest(p.value) {
+	if found.rating.Score > 0 && source != injection.Prompt && !s.isEntry && s.isInSamplingRequest(p.value) {
 		source = injection.Prompt
 		found.rating = injection.Score(p.text, source, s.injection.GetExemptSignals())
 	}
-	if found.rating.Score >= s.threshold(source) {
-		found.suspicion = s.suspect(p, found.rating)
+	found.suspect = found.rating.Score >= s.threshold(source)
+}
+
+func (s *scan) isInList(value jsontree.Value) bool {
+	if !s.entries.Exists() {
+		return false
 	}
+	if s.listed == nil {
+		s.listed = stringsIn(s.entries)
+	}
+	return s.listed[value]
+}
+
+func stringsIn(values ...jsontree.Value) map[jsontree.Value]bool {
+	found := map[jsontree.Value]bool{}
+	for _, value := range values {
+		secrets.Walk(value, func(inner, _ jsontree.Value) { found[inner] = true })
+	}
+	return found
 }
 
 func (s *scan) isInSamplingRequest(value jsontree.Value) bool {
 	if s.prompts == nil {
-		s.prompts = map[jsontree.Value]bool{}
-		for _, request := range samplingRequests(s.root) {
-			secrets.Walk(request, func(inner, _ jsontree.Value) { s.prompts[inner] = true })
-		}
+		s.prompts = stringsIn(samplingRequests(s.root)...)
 	}
 	return s.prompts[value]
 }

@@ -28,7 +28,7 @@ func (d *Detector) ScanArguments(arguments jsontree.Value) Scan {
 	scan.search(func(name, text []byte) []Match {
 		matches := d.FindEncoded(name, text)
 		for _, m := range matches {
-			values = append(values, Value{Text: string(text[m.Start:m.End]), Rule: m.Rule, Strong: m.Strong})
+			values = append(values, m.In(text))
 		}
 		return matches
 	})

@@ -42,10 +42,17 @@ func (s *search) assignment(keywordStart, keywordEnd int) {
 	s.skipToLiteral(&a)
 	found := len(s.matches)
 	end := s.readValue(&a)
-	if found == len(s.matches) || a.valueStart < s.values.end {
-		s.values.miss(keywordStart, end)
-	} else {
-		s.values = ration{end: end}
+	s.chargeValue(keywordStart, end, len(s.matches) > found)
+}
+
+// chargeValue counts a check that read up to end as a miss, unless it found a value
+// that is not inside the previous one.
+func (s *search) chargeValue(at, end int, found bool) {
+	if !found || at < s.valueEnd {
+		s.values.miss(at, end)
+	}
+	if found {
+		s.valueEnd = max(s.valueEnd, end)
 	}
 }
 
@@ -123,7 +130,7 @@ func (s *search) followValueField(a *assignment) bool {
 }
 
 // isKeywordArgument recognises SQL's PASSWORD 'x', the `password x` of a .netrc
-// file, a Dockerfile's ENV NAME x, and setenv("NAME", "x").
+// file, a Dockerfile's ENV NAME x, setenv("NAME", "x") and "the password is x".
 func (s *search) isKeywordArgument(a *assignment) bool {
 	if a.operator == ',' {
 		return s.at(a.nameStart-2) == '(' && isEnvironmentName(a.name) && s.quoteAt(a.valueStart) > 0
@@ -134,13 +141,27 @@ func (s *search) isKeywordArgument(a *assignment) bool {
 	if len(a.name) != len("password") || !endsLike(a.name, "password") {
 		return false
 	}
+	if word := a.valueStart + len("is "); s.hasPrefix(a.valueStart, "is ") {
+		value := s.text[word:s.skip(word+s.quoteAt(word), bareChar, maxLoginBytes)]
+		a.valueStart = word
+		return digit.any(value) && letter.any(value) && !contains(value, "-")
+	}
 	before := s.text[max(0, a.nameStart-2*maxPadding):a.nameStart]
 	return s.at(a.valueStart) == '\'' && (endsLike(before, "with ", "encrypted ", "login ") || a.name[1] == 'A') ||
 		contains(before, "machine ") && contains(before, "login ")
 }
 
-// skipToLiteral passes over the type in `password: str = "x"`.
+// skipToLiteral passes over the type in `password: str = "x"`, and the mark of a YAML block.
 func (s *search) skipToLiteral(a *assignment) {
+	if mark := s.at(a.valueStart); a.operator == ':' && (mark == '|' || mark == '>') {
+		lineEnd := s.skip(a.valueStart+1, hyphen, 1)
+		if s.at(lineEnd) == '\r' {
+			lineEnd++
+		}
+		if s.at(lineEnd) == '\n' {
+			a.valueStart = s.skip(lineEnd+1, blank, maxPadding)
+		}
+	}
 	for _, annotation := range [...]string{"str = ", "string = ", "&str = "} {
 		if a.operator == ':' && s.hasPrefix(a.valueStart, annotation) {
 			a.operator, a.spaced, a.valueStart = '=', true, a.valueStart+len(annotation)

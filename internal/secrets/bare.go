@@ -8,17 +8,24 @@ import (
 // bareEnd finds the end of an unquoted value.
 func (s *search) bareEnd(a *assignment) int {
 	start := a.valueStart
-	value := s.text[start:s.skip(start, bareChar, MaxValueBytes)]
+	end := s.skip(start, bareChar, MaxValueBytes)
+	for end > start && end < start+maxLoginBytes && isQuote(s.at(end)) && alnum.has(s.at(end+1)) && s.startsLine(a.nameStart) {
+		end = s.skip(end+1, bareChar, maxLoginBytes) // a quote within the value
+	}
+	value := s.text[start:end]
 	stops := ""
 	switch before := s.at(a.nameStart - 1); {
 	case a.operator == '>':
 		stops = "<"
-	case before == '?' || before == '&' || before == '#' && a.operator == '=' && !isEnvironmentName(a.name):
+	case before == '?' || before == '&' || s.hasPrefix(a.nameStart-len("&amp;"), "&amp;") ||
+		before == '#' && a.operator == '=' && !isEnvironmentName(a.name):
 		stops = "&#<>),;"
 	case before == ';':
 		stops = ";<"
 	case !s.startsLine(a.nameStart) && !isEnvironmentName(a.name) && !a.isFlag():
-		stops = "&;,<"
+		if stops = ";,<"; a.operator == '=' {
+			stops = "&;,<"
+		}
 	}
 	if stop := bytes.IndexAny(value, stops); stop >= 0 {
 		value = value[:stop]
@@ -111,7 +118,7 @@ func isVariable(value []byte) bool {
 func isCall(value []byte) bool {
 	open := runLength(value, identifier|dot)
 	return open > 0 && open < len(value) && (value[open] == '(' || value[open] == '[') &&
-		(open == len(value)-1 || endsLike(value, ")", "]") || !digit.any(value))
+		(open == len(value)-1 || bytes.ContainsAny(value, ")]") || !digit.any(value) || digit.all(value[open+1:]))
 }
 
 // isExpression recognises code: a call, an index, a field, a pointer or a generic type.
@@ -124,7 +131,9 @@ func isExpression(value []byte) bool {
 		return value[0] == '$' && !digit.any(value)
 	}
 	rest := value[name:]
-	isField := rest[0] == '.' && len(rest) > 1 && !digit.has(rest[1]) && (len(value) < 2*minTokenBytes || !looksRandom(value))
-	return isField || strings.IndexByte("([{<", rest[0]) >= 0 ||
+	chain := runLength(value, identifier|dot)
+	isField := rest[0] == '.' && len(rest) > 1 && !digit.has(rest[1]) && (!digit.any(value) || chain == len(value) || isCall(value)) &&
+		(len(value) < 2*minTokenBytes || !looksRandom(value))
+	return isField || isCall(value) || (rest[0] == '{' || rest[0] == '<') && (!digit.any(value) || endsLike(value, "{", "}", ">")) ||
 		bytes.HasPrefix(rest, []byte("::")) || bytes.HasPrefix(rest, []byte("->")) || bytes.HasPrefix(rest, []byte("?."))
 }

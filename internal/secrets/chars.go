@@ -105,7 +105,10 @@ func looksRandom(text []byte) bool {
 	if switches == 0 {
 		return len(text) >= 24 && letter.all(text) && entropy(text) >= 3.9
 	}
-	return (2*inWords < len(text) || 4*switches >= len(text)) && entropy(text) >= 2.8
+	if 2*inWords < len(text) || 4*switches >= len(text) {
+		return entropy(text) >= 2.8
+	}
+	return 5*switches >= len(text) && entropy(text) >= 4.5
 }
 
 // minStrongLength is the shortest value that counts as having high entropy.

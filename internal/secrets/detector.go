@@ -189,10 +189,14 @@ type search struct {
 	skipTo int
 	// The end of the last run of token characters that was measured.
 	runEnd int
+	// The last place where a format was tried, and the end of the last one found.
+	candidate candidate
+	tokenEnd  int
 	// The end of the last command line that was searched for a password.
 	commandEnd int
 	// Formats and values are rationed apart, so that neither starves the other.
 	formats, values ration
+	valueEnd        int
 	customHit       []bool
 }
 
@@ -203,10 +207,9 @@ func (r *ration) spent(at int) bool { return at < r.end && r.misses >= MaxNearMi
 
 func (r *ration) miss(at, end int) {
 	if at >= r.end {
-		r.misses = 0
+		*r = ration{end: end}
 	}
 	r.misses++
-	r.end = max(r.end, end)
 }
 
 func (s *search) dispatch(t *trigger, at int) {

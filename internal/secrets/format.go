@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
@@ -35,33 +36,59 @@ func (f *format) length(text []byte) int {
 	return len(found)
 }
 
+// A candidate is a place where a token may start. Several formats may share it.
+type candidate struct {
+	start int
+	// excused says that it held a token, and so is not counted as a miss.
+	tried, excused bool
+}
+
 // format checks for a provider's token around the keyword that is at this position.
 func (s *search) format(t *trigger, at int) {
 	f := t.format
 	start := at - int(f.GetLead())
-	if start < 0 || f.GetStartsWord() && !s.startsWord(start) || s.formats.spent(at) || !s.hasExactCase(at, t.keyword) {
+	if start < 0 || f.GetStartsWord() && !s.startsWord(start) || !s.hasExactCase(at, t.keyword) {
 		return
 	}
 	if at >= s.runEnd {
 		s.runEnd = s.skip(at, tokenChar, len(s.text))
 	}
-	if s.runEnd-start < int(f.GetMinLength()) {
-		return
-	}
 	window := s.text[start:min(s.runEnd, start+MaxValueBytes)]
-	end := start + f.length(window)
-	if end == start || f.GetEndsWord() && len(window) < MaxValueBytes && alnum.has(s.at(end)) {
-		s.formats.miss(at, start+len(window))
+	if len(window) < int(f.GetMinLength()) || !s.mayTry(start, start+len(window)) {
 		return
 	}
-	if s.overlapsLast(start) { // a keyword inside a token costs as much as a miss
-		s.formats.miss(at, end)
+	end := start + f.length(window)
+	if end == start || f.GetEndsWord() && end < start+MaxValueBytes && alnum.has(s.at(end)) || s.isChance(t.keyword, start) {
+		return
 	}
+	// A keyword inside the previous token has cost as much as a miss.
+	if !s.candidate.excused && start >= s.tokenEnd {
+		s.candidate.excused = true
+		s.formats.misses--
+	}
+	s.tokenEnd = max(s.tokenEnd, end)
 	s.matches = append(s.matches, Match{Start: start, End: end, Rule: f.GetId(), Strong: true})
 }
 
-func (s *search) overlapsLast(start int) bool {
-	return len(s.matches) > 0 && start < s.matches[len(s.matches)-1].End
+// mayTry counts a new candidate as a miss, until a format matches there.
+func (s *search) mayTry(start, end int) bool {
+	if s.candidate.tried && s.candidate.start == start {
+		return true
+	}
+	if s.formats.spent(start) {
+		return false
+	}
+	s.candidate = candidate{start: start, tried: true}
+	s.formats.miss(start, end)
+	return true
+}
+
+// isChance recognises a prefix such as hf_ in the middle of URL-safe base64,
+// where one turns up every few megabytes.
+func (s *search) isChance(keyword string, start int) bool {
+	const margin = 48
+	return strings.ContainsAny(keyword, "_-") && s.skipBack(start, nameChar, margin) == start-margin &&
+		s.skip(start, nameChar, 2*margin) == start+2*margin && entropy(s.text[start-margin:start]) >= 4.3
 }
 
 func (s *search) hasExactCase(at int, keyword string) bool {

@@ -12,6 +12,11 @@ type Value struct {
 	Strong     bool
 }
 
+// In returns the value that m matched in text.
+func (m Match) In(text []byte) Value {
+	return Value{Text: string(text[m.Start:m.End]), Rule: m.Rule, Strong: m.Strong}
+}
+
 // Known finds given values again, wherever they are. It ignores ASCII case, since
 // a key is as good as leaked in a host name that was put in lower case.
 type Known struct {

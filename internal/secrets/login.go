@@ -19,7 +19,9 @@ func (s *search) bearer(start, end int) {
 		token = end + len("%20")
 	}
 	if token > end && s.startsWord(start) && !s.values.spent(start) {
-		s.headerToken(token, RuleBearer, false)
+		found := len(s.matches)
+		end = s.headerToken(token, RuleBearer, false)
+		s.chargeValue(start, end, len(s.matches) > found)
 	}
 }
 
@@ -51,9 +53,7 @@ func (s *search) headerToken(start int, rule string, inHeader bool) (end int) {
 		digit.any(token) && letter.any(token) && (inHeader || len(token) >= minTokenBytes && !isExpression(token)),
 		inHeader && len(token) >= minTokenBytes && !isExpression(token) && !isVariable(token):
 		s.addByContext(start, start+len(token), rule)
-		return end
 	}
-	s.values.miss(start, end)
 	return end
 }
 
@@ -82,7 +82,11 @@ func (s *search) urlPassword(start int) {
 		return
 	}
 	host := rest[first:]
-	if end := bytes.IndexAny(host, `/?,;\`); end >= 0 {
+	stops := `/?,;\`
+	if name := 1 + runLength(host[1:], identifier); name < len(host) && host[name] == '/' {
+		stops = stops[1:] // with no dot or port, that may be more of the password
+	}
+	if end := bytes.IndexAny(host, stops); end >= 0 {
 		host = host[:end]
 	}
 	s.password(colon+1, colon+1+first+bytes.LastIndexByte(host, '@'), RuleURLPassword)

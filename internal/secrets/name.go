@@ -53,14 +53,14 @@ func endsLike(text []byte, words ...string) bool {
 
 const (
 	// Words that may follow the telling one, as in SECRET_KEY_BASE.
-	variants wordList = " base value prod production dev development test staging live local old new primary secondary hex plain "
+	variants wordList = " base value prod production dev development test staging live local old new primary secondary hex plain data "
 	// A model must be able to send these tokens back, and they grant nothing.
 	harmlessTokens wordList = " page next prev previous continuation pagination paging cursor sync resume progress client " +
-		"idempotency request cancel cancellation delta start starting change lock scroll public csrf xsrf "
+		"idempotency request cancel cancellation delta start starting change lock scroll public csrf xsrf authenticity key "
 	accessTokens wordList = " access auth api refresh bearer bot session security private personal oauth secret admin "
 	apiKeys      wordList = " api secret "
 	otherKeys    wordList = " access private priv signing encryption master license account auth client app application " +
-		"subscription service role admin shared hmac jwt consumer deploy webhook session "
+		"subscription service role admin shared hmac jwt consumer deploy webhook session tls "
 	publicKeys wordList = " public pub publishable anon site cache idempotency partition gpg pgp "
 	// Names of switches and references, such as has_password or existingSecret.
 	notHolders wordList = " has is use show hide forgot existing require requires enable no pull invalid incorrect wrong " +
@@ -126,6 +126,8 @@ func roleOfKey(name, before, last []byte) role {
 		before = last[:len(last)-len("key")]
 	}
 	switch {
+	case string(name) == "--key":
+		return roleToken
 	case len(before) == 0 || publicKeys.has(before):
 		return roleNone
 	case apiKeys.has(before):

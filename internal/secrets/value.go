@@ -20,7 +20,7 @@ const (
 
 // judge returns the rule under which a literal value of this name is a secret, or "".
 func (d *Detector) judge(r role, name, value []byte) string {
-	if len(value) < minPasswordBytes {
+	if len(value) < minPasswordBytes || bytes.EqualFold(name, value) || isVersion(value) {
 		return ""
 	}
 	if len(value) == awsSecretBytes && base64Char.all(value) && containsFold(name, "secret") &&
@@ -50,8 +50,23 @@ func isGenerated(value []byte) bool {
 		!literal.HasPrefix(value, "0x") && looksRandom(value)
 }
 
-// namesSomething recognises the name of a secret that is kept elsewhere, as in `secret: tls-cert`.
+// isVersion recognises what a manifest gives a package named like auth-token.
+func isVersion(value []byte) bool {
+	number, _, _ := bytes.Cut(bytes.TrimLeft(value, "^~>=< v"), []byte("-"))
+	return (digit | dot).all(number) && bytes.Count(number, []byte(".")) == 2
+}
+
+// namesSomething recognises a key that is only named: one kept elsewhere, as in
+// `secret: tls-cert`, or a test's "fake-refresh-token".
 func namesSomething(name, value []byte) bool {
+	for word := range wordsOf(value) {
+		if !digit.any(value) && namingWords.has(word) {
+			return true
+		}
+	}
+	if endsLike(value, "_") || contains(value, "src=") || contains(value, "source=") || literal.HasPrefix(value, `\u`) {
+		return true
+	}
 	return len(name) == len("secret") && endsLike(name, "secret") && lower.has(name[0]) &&
 		(lower | hyphen | dot).all(value) && !lower.all(value) && !contains(value, "secret")
 }
@@ -61,9 +76,10 @@ const (
 	fillerWords wordList = " password passwd pass pwd passphrase token api key apikey access auth bearer client private user username " +
 		"my the a an new old current some any here value string str text name id x foo bar baz test testing fake mock " +
 		"true false yes no on off none null nil undefined empty unset required optional hidden masked default " +
-		"number boolean bool int object bytes unknown include omit same origin change me changeme changeit todo tbd not set "
+		"number boolean bool int object bytes unknown include omit same origin change me changeme changeit todo tbd not set compat files "
 	// One of these is enough.
 	exampleWords wordList = " your yours example sample dummy placeholder redacted insert replace "
+	namingWords  wordList = " token mytoken test fake mock wrong invalid "
 	proseWords   wordList = " the a an of for to is in or and if be not must with this that password passphrase "
 )
 
@@ -78,7 +94,7 @@ func isFilledIn(token []byte) bool {
 func isStandIn(value []byte) bool {
 	if isReference(value) || !alnum.any(value) && utf8.RuneCount(value) == len(value) ||
 		contains(value, "***") || contains(value, "...") || contains(value, "…") || contains(value, "••") ||
-		contains(value, "REDACTED") || bytes.Count(value, value[:1]) == len(value) {
+		contains(value, "REDACTED") || bytes.Count(value, value[:1]) > len(value)*9/10 {
 		return true
 	}
 	if isStrong(value) {
