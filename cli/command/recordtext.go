@@ -39,7 +39,7 @@ func recordLine(r *pb.Record) string {
 		detail = append(detail, "["+r.GetRule()+"]")
 	}
 	subject := joinPresent(" ", joinPresent("/", r.GetAgent(), r.GetServer()), cmp.Or(r.GetTool(), r.GetUri(), r.GetMethod()))
-	return termtext.Line(strings.TrimRight(fmt.Sprintf("%6d  %s  %-8s  %-16s  %.400s",
+	return termtext.Line(strings.TrimRight(fmt.Sprintf("%7d  %s  %-8s  %-16s  %.400s",
 		r.GetId(), recordTime(r, time.DateTime), r.GetKind(), result, joinPresent("  ", append([]string{subject}, detail...)...)), " "))
 }
 

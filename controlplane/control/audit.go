@@ -69,6 +69,10 @@ func (a auditAPI) GetSummary(ctx context.Context, request *pb.GetSummaryRequest)
 }
 
 func (a auditAPI) ExportRecords(ctx context.Context, request *pb.ExportRecordsRequest, stream *connect.ServerStream[pb.ExportRecordsResponse]) error {
+	// Finding the first record can take longer than a client waits for headers.
+	if err := stream.Send(&pb.ExportRecordsResponse{}); err != nil {
+		return err
+	}
 	return auditError(a.log.Export(ctx, request, exportStream{stream}))
 }
 
