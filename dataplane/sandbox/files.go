@@ -185,14 +185,9 @@ func plantable(path, target string, all []wish) bool {
 			writable = append(writable, resolve(w.path))
 		}
 	}
-	for dir := range upward(filepath.Dir(path)) {
-		for _, open := range writable {
-			if within(resolve(dir), open) && !within(target, open) {
-				return true
-			}
-		}
-	}
-	return false
+	return slices.ContainsFunc(linksOn(path, nil), func(link string) bool {
+		return slices.ContainsFunc(writable, func(open string) bool { return within(filepath.Dir(link), open) && !within(target, open) })
+	})
 }
 
 // encloses reports whether granting the folder whole would open a guarded place.

@@ -26,6 +26,8 @@ func (p *plan) planLauncher(at site) {
 			return
 		}
 		p.env.set("npm_config_update_notifier", "false")
+		// npm's log would keep the command line, and any secret in it, in AgentGate's home.
+		p.env.set("npm_config_logs_max", "0")
 		p.goOffline("npm_config_offline")
 		p.advice += ". If npx has yet to download the package, run the same npx command once by itself, or start once with --allow-host registry.npmjs.org"
 	case "uvx", "uv":

@@ -21,6 +21,24 @@ func resolve(path string) string {
 	return path
 }
 
+// linksOn adds to links the place of each one that is followed on the way to a path.
+func linksOn(path string, links []string) []string {
+	for step := range upward(path) {
+		target, err := os.Readlink(step)
+		if err != nil {
+			continue
+		}
+		dir := resolve(filepath.Dir(step))
+		if link := filepath.Join(dir, filepath.Base(step)); !slices.Contains(links, link) {
+			if !filepath.IsAbs(target) {
+				target = filepath.Join(dir, target)
+			}
+			links = linksOn(filepath.Clean(target), append(links, link))
+		}
+	}
+	return links
+}
+
 // within reports whether path is dir or lies beneath it. Both are clean.
 func within(path, dir string) bool {
 	rest, ok := strings.CutPrefix(path, dir)

@@ -73,7 +73,8 @@ func newPlan(request Request, folder, tempName string) (*plan, error) {
 
 	named := wishes(at, request)
 	needs := findRuntime(at, p.path, slices.DeleteFunc(slices.Clone(p.args[1:]), func(arg string) bool {
-		return plantable(at.absolute(arg), resolve(at.absolute(arg)), named)
+		path := at.absolute(arg)
+		return isFile(path) && plantable(path, resolve(path), named)
 	}))
 	if bins := settings.GetAllowBins(); len(bins) > 0 {
 		if err := needs.addBins(bins); err != nil {

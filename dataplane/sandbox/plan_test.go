@@ -122,8 +122,8 @@ func TestAFolderAroundLinkedCredentialsIsSplit(t *testing.T) {
 }
 
 func TestALinkThatTheServerCouldHavePlantedGrantsNothing(t *testing.T) {
-	d := newDisk(t, "project/data->../.ssh", "project/inner->sub", "project/sub/", "elsewhere/", "shortcut->elsewhere")
-	d.expect(d.contain("tools/server", "./data", "./inner", "~/shortcut"), "project/sub/x elsewhere/x", "", "")
+	d := newDisk(t, "project/data->../.ssh", "project/inner->sub", "project/sub/", "elsewhere/", "shortcut->elsewhere", "alias->project/data", "loop->loop")
+	d.expect(d.contain("tools/server", "./data", "./inner", "~/shortcut", "~/alias", "~/loop"), "project/sub/x elsewhere/x", "", "")
 	if _, err := d.try(&pb.Sandbox{Contain: true, AllowRead: []string{"data"}}, "tools/server"); err == nil {
 		t.Error("--allow-read followed the link")
 	}

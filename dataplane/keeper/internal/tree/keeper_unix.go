@@ -57,7 +57,7 @@ func controlPipes() (orders, events *os.File) {
 // stopSignals catches signals and ignores none, since a server would inherit that.
 func stopSignals() chan os.Signal {
 	stop := make(chan os.Signal, 1)
-	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
 	return stop
 }
 
