@@ -1,3 +1,5 @@
+//go:build amd64 || arm64 || riscv64
+
 package sandbox
 
 import (
@@ -8,7 +10,7 @@ import (
 )
 
 // Offsets in the kernel's seccomp_data. An argument's low half comes first on
-// every processor in auditArch, and each argument tested here is an int.
+// these three processors, and each argument tested here is an int.
 const (
 	offsetNumber    = 0
 	offsetArch      = 4
@@ -18,22 +20,19 @@ const (
 	socketTypeMask = 0xf
 )
 
-// auditArch is zero where the filter would be unsound, as with socketcall(2).
 func auditArch() uint32 {
 	switch runtime.GOARCH {
 	case "amd64":
 		return unix.AUDIT_ARCH_X86_64
 	case "arm64":
 		return unix.AUDIT_ARCH_AARCH64
-	case "riscv64":
-		return unix.AUDIT_ARCH_RISCV64
 	}
-	return 0
+	return unix.AUDIT_ARCH_RISCV64
 }
 
 // hasSeccomp offers the kernel a null filter, which it finds at fault only if it takes filters.
 func hasSeccomp() bool {
-	return auditArch() != 0 && errors.Is(unix.Prctl(unix.PR_SET_SECCOMP, unix.SECCOMP_MODE_FILTER, 0, 0, 0), unix.EFAULT)
+	return errors.Is(unix.Prctl(unix.PR_SET_SECCOMP, unix.SECCOMP_MODE_FILTER, 0, 0, 0), unix.EFAULT)
 }
 
 // callRule decides a system call if all its conditions hold. The first such rule wins.
