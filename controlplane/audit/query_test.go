@@ -90,6 +90,9 @@ func TestFiltersFindTheSameWithAndWithoutTheIndex(t *testing.T) {
 			t.Errorf("related = %v", related)
 		}
 	}
+	if page := must(l.List(t.Context(), nil)); len(page.GetRecords()) != DefaultPageRecords {
+		t.Errorf("a default page of %d", len(page.GetRecords()))
+	}
 	if _, err := l.List(t.Context(), &pb.ListRecordsRequest{Filter: &pb.RecordFilter{Since: "noon"}}); !errors.Is(err, ErrInvalid) {
 		t.Errorf("a bad time: %v", err)
 	}

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/agentgate-mcp/agentgate/internal/home"
 	"github.com/agentgate-mcp/agentgate/internal/lockfile"
+	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
 
 func rebuildChain(t *testing.T, dir home.Dir) {
@@ -285,5 +287,31 @@ func TestAnAppendNeverGoesToADeletedFile(t *testing.T) {
 	check(t, l.Append(Committed, call("after")))
 	if tool := must(l.Get(t.Context(), 2)).GetRecord().GetTool(); tool != "after" {
 		t.Errorf("record 2 is %q", tool)
+	}
+}
+
+func TestOpenChecksABoundedTail(t *testing.T) {
+	t.Parallel()
+	for id, found := range map[int]bool{1: false, 20: true} {
+		dir := home.Dir(t.TempDir())
+		l := open(t, dir)
+		for range OpenCheckBytes/DefaultMaxArguments + 10 {
+			check(t, l.Append(Committed, &pb.Record{Kind: pb.KindCall, Arguments: strings.Repeat("x", DefaultMaxArguments)}))
+		}
+		check(t, l.Close())
+		tamper(t, dir, fmt.Sprintf("UPDATE records SET body = replace(body, 'call', 'mode') WHERE id = %d", id))
+		if damage := open(t, dir).State().GetDamage(); (damage != "") != found {
+			t.Errorf("with record %d changed, damage = %q", id, damage)
+		}
+	}
+}
+
+func TestOnlyTheStartOfAHugeFileIsReadAsACheckpoint(t *testing.T) {
+	t.Parallel()
+	dir := closedLog(t, 1)
+	padded := strings.Repeat("\n", MaxCheckpointBytes) + contents(dir)[checkpointFile]
+	check(t, os.WriteFile(dir.Join("kept"), []byte(padded), 0o600))
+	if _, err := ReadCheckpoint(dir.Join("kept")); err == nil || !strings.Contains(err.Error(), "not a valid checkpoint") {
+		t.Errorf("ReadCheckpoint = %v", err)
 	}
 }
