@@ -2,8 +2,10 @@ package relay
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/agentgate-mcp/agentgate/internal/jsontree"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
@@ -17,10 +19,16 @@ const leftOutText = pb.RefusalPrefix + "A resource was left out here, because th
 // choose asks the daemon which entries the client may see.
 func (c *Connection) choose(listing *pb.Listing) (*pb.Selection, error) {
 	answer, err := c.gate.Select(listing).Wait(context.Background(), nil)
-	if err == nil && answer.GetSelection() == nil {
-		err = errUnreadable
+	switch selection := answer.GetSelection(); {
+	case err != nil:
+		return nil, err
+	case selection == nil:
+		return nil, errUnreadable
+	case selection.Refusal != "":
+		return nil, errors.New(strings.TrimSuffix(strings.TrimPrefix(selection.Refusal, pb.RefusalPrefix), "."))
+	default:
+		return selection, nil
 	}
-	return answer.GetSelection(), err
 }
 
 func (c *Connection) entries(l *list, result jsontree.Value) (entries []*pb.ListEntry) {
@@ -53,8 +61,6 @@ func (s *screening) filterList(l *list, r *request, toolsSeen uint64) (refusal s
 		return ""
 	case err != nil:
 		return pb.RefusalPrefix + "The list cannot be shown: " + err.Error() + ". Ask the user to run `agentctl status`."
-	case selection.Refusal != "":
-		return selection.Refusal
 	}
 	if l.kind == pb.ListKind_LIST_KIND_TOOLS {
 		c.tools.addPage(toolsSeen, cursor, next, listing.Entries)
@@ -124,7 +130,7 @@ func (e *embedded) addMessages(body jsontree.Value) {
 // filterResources leaves out the resources, embedded or linked, that the policy
 // hides. Contents under the URI that was judged need no second look.
 func (s *screening) filterResources(body jsontree.Value, judged string) {
-	if s.withheld != "" || s.observe {
+	if s.withheld != "" {
 		return
 	}
 	var found embedded
@@ -157,7 +163,7 @@ func (s *screening) filterResources(body jsontree.Value, judged string) {
 // hiddenResources returns the positions of the URIs that the client may not see.
 // If that cannot be known, the message is withheld.
 func (s *screening) hiddenResources(uris []string) []uint32 {
-	if len(uris) == 0 || s.observe {
+	if len(uris) == 0 {
 		return nil
 	}
 	listing := &pb.Listing{Kind: pb.ListKind_LIST_KIND_EMBEDDED, EventId: s.about.verdict.GetEventId(), FirstPage: true, LastPage: true}
@@ -165,10 +171,11 @@ func (s *screening) hiddenResources(uris []string) []uint32 {
 		listing.Entries = append(listing.Entries, &pb.ListEntry{Name: uri})
 	}
 	selection, err := s.x.conn.choose(listing)
+	if s.observe {
+		return nil
+	}
 	if err != nil {
-		s.withheld = "the resources in it could not be checked, as " + err.Error()
-	} else if selection.Refusal != "" {
-		s.withheld = "the resources in it could not be checked"
+		s.withheld = "the resources in it could not be checked: " + err.Error()
 	}
 	return selection.GetDropped()
 }

@@ -122,7 +122,7 @@ func (s *screening) commit() {
 	case err == nil && s.withheld != "":
 		s.withheld += fmt.Sprintf(" (event %d)", eventID)
 	case err != nil && s.withheld == "" && !s.observe:
-		s.withheld = "what was found in it could not be recorded, as " + err.Error()
+		s.withheld = "what was found in it could not be recorded: " + err.Error()
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"slices"
 	"sync"
 	"syscall"
 
@@ -49,7 +50,11 @@ func (o *options) wrap(s server) (int, error) {
 		return 0, err
 	}
 	defer log.Close()
-	kept, err := spawnKeeper()
+	self, err := os.Executable()
+	if err != nil {
+		return 0, fmt.Errorf("cannot find this program's own file: %w", err)
+	}
+	kept, err := keeper.Spawn(self)
 	if err != nil {
 		return 0, err
 	}
@@ -73,8 +78,10 @@ func (o *options) wrap(s server) (int, error) {
 	containment, err := kept.Start(keeper.Spec{
 		Command: s.command, Env: s.env, Dir: s.dir, Home: dir,
 		ProjectRoot: cmp.Or(settings.GetProjectRoot(), o.projectRoot), Sandbox: watch.start(settings),
+		ControlFiles: slices.DeleteFunc(append([]string{self, o.policy, o.enabledFile}, s.controlFiles...), func(path string) bool { return path == "" }),
 		Refused: func(host string) {
-			go conn.Report(&pb.Report{Kind: pb.KindSandbox, Reason: "refused a connection to " + valid(host)}) //nolint:errcheck // the connection is refused either way
+			// The connection is refused whether or not that can be recorded.
+			_ = conn.Report(&pb.Report{Kind: pb.KindSandbox, Reason: "refused a connection to " + valid(host)})
 		},
 	})
 	if err != nil {
@@ -87,14 +94,6 @@ func (o *options) wrap(s server) (int, error) {
 		Connection: conn, Server: kept, Log: log,
 		ClientFraming: framing.Format(o.clientFraming), ServerFraming: framing.Format(o.serverFraming),
 	}), nil
-}
-
-func spawnKeeper() (*keeper.Server, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return nil, fmt.Errorf("cannot find this program's own file: %w", err)
-	}
-	return keeper.Spawn(self)
 }
 
 // onSignal ends the context when this process is told to stop.
