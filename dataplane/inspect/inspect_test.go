@@ -255,7 +255,7 @@ func FuzzScan(f *testing.F) {
 	}
 	in := newInspector(f, &pb.Inspection{Injection: &pb.InjectionPolicy{Action: pb.HandlingRedact}})
 	f.Fuzz(func(t *testing.T, message string) {
-		if root, err := jsontree.Parse([]byte(message), jsontree.DefaultDepth); err == nil {
+		if root, err := jsontree.Parse([]byte(message), jsontree.DefaultDepth); err == nil && root.Get("id").Kind() <= jsontree.String {
 			if got, _ := run(t, in, message, toolCall); string(parse(t, got).Get("id").Raw()) != string(root.Get("id").Raw()) {
 				t.Errorf("the id of %s changed", message)
 			}

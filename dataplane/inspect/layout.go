@@ -82,7 +82,13 @@ func protocolTokens(root jsontree.Value) map[jsontree.Value]bool {
 	tokens := map[jsontree.Value]bool{root.Get("id"): true}
 	for _, body := range bodies(root) {
 		for _, path := range [][]string{
-			{"nextCursor"}, {"requestState"}, {"taskId"}, {"task", "taskId"}, {"progressToken"}, {"requestId"}, {"elicitationId"},
+			{"nextCursor"},
+			{"requestState"},
+			{"taskId"},
+			{"task", "taskId"},
+			{"progressToken"},
+			{"requestId"},
+			{"elicitationId"},
 			{"_meta", "progressToken"},
 			{"_meta", "io.modelcontextprotocol/related-task", "taskId"},
 			{"_meta", "io.modelcontextprotocol/subscriptionId"},

@@ -1,12 +1,12 @@
 package inspect
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"sync"
 
 	"github.com/agentgate-mcp/agentgate/dataplane/classifier"
-	"github.com/agentgate-mcp/agentgate/dataplane/vault"
 	"github.com/agentgate-mcp/agentgate/internal/injection"
 	"github.com/agentgate-mcp/agentgate/internal/jsontree"
 	"github.com/agentgate-mcp/agentgate/internal/secrets"
@@ -58,10 +58,8 @@ type foundSecret struct {
 	secrets.Value
 }
 
-// Scans are pooled for their scratch space, unless a large message has grown it.
+// Scans are pooled for their scratch space.
 var scans = sync.Pool{New: func() any { return new(scan) }}
-
-const maxPooledScratch = 1 << 20
 
 func (in *Inspector) newScan(current *settings, root jsontree.Value, about Subject) *scan {
 	s := scans.Get().(*scan)
@@ -72,10 +70,8 @@ func (in *Inspector) newScan(current *settings, root jsontree.Value, about Subje
 }
 
 func (s *scan) release() {
-	if cap(s.scratch)+cap(s.nameScratch) <= maxPooledScratch {
-		*s = scan{nameScratch: s.nameScratch, scratch: s.scratch}
-		scans.Put(s)
-	}
+	*s = scan{nameScratch: s.nameScratch, scratch: s.scratch}
+	scans.Put(s)
 }
 
 // A passage is the text of one string.
@@ -114,14 +110,19 @@ func (s *scan) passageOf(value, name jsontree.Value) passage {
 func (s *scan) read() {
 	known := s.inspector.vault.Strong()
 	var fresh []secrets.Value
+	var clean cleanNames
 	s.eachPassage(func(p passage) {
+		slot := clean.slot(p)
+		if slot != nil && bytes.Equal(*slot, p.value.Raw()) {
+			return
+		}
 		found := spot{value: p.value, name: p.namedBy, inBlob: p.inBlob}
 		if s.findsSecrets {
 			matches := s.detector.FindNamed(p.name, p.text)
 			found.secrets = s.secretsOf(p, s.withRepeats(matches, known, p.text))
 		}
 		for _, secret := range found.secrets {
-			if secret.Strong && len(fresh) < vault.MaxValues {
+			if secret.Strong {
 				fresh = append(fresh, secret.Value)
 			}
 		}
@@ -130,11 +131,23 @@ func (s *scan) read() {
 		}
 		if len(found.secrets) > 0 || found.suspect {
 			s.spots = append(s.spots, found)
+		} else if slot != nil && !s.entries.Exists() && s.tokens == nil && found.rating.Score == 0 {
+			*slot = p.value.Raw()
 		}
 	})
 	if len(fresh) > 0 {
 		s.readRepeats(secrets.NewKnown(fresh))
 	}
+}
+
+// cleanNames remembers member names in which nothing was found, since a table repeats them in every row.
+type cleanNames [32][]byte
+
+func (c *cleanNames) slot(p passage) *[]byte {
+	if p.namedBy.Exists() {
+		return nil
+	}
+	return &c[(len(p.text)+3*int(p.text[0])+5*int(p.text[len(p.text)-1]))%len(c)]
 }
 
 // withRepeats adds the occurrences of values that are known to be secret.

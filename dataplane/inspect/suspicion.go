@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agentgate-mcp/agentgate/dataplane/vault"
 	"github.com/agentgate-mcp/agentgate/internal/injection"
 	"github.com/agentgate-mcp/agentgate/internal/jsontree"
 	"github.com/agentgate-mcp/agentgate/internal/secrets"
@@ -70,7 +69,7 @@ func (s *scan) learnGiven() {
 	var values []secrets.Value
 	s.eachPassage(func(p passage) {
 		for _, m := range s.detector.FindNamed(p.name, p.text) {
-			if m.Strong && len(values) < vault.MaxValues {
+			if m.Strong {
 				values = append(values, m.In(p.text))
 			}
 		}

@@ -19,7 +19,7 @@ import (
 // Past either limit the oldest values are forgotten, first those that came from
 // no file. A write that carries the placeholder of one is then refused.
 const (
-	MaxValues = 4096
+	MaxValues = secrets.MaxKnownValues
 	MaxBytes  = 8 << 20
 	// MaxOrigins is how many files one value can be restored to: the latest ones.
 	MaxOrigins = 64

@@ -96,7 +96,11 @@ func (w *watcher) run(events *fsnotify.Watcher) {
 			if event.Has(fsnotify.Write|fsnotify.Create) && w.watches(event.Name) {
 				changed[event.Name] = time.Now()
 			}
-		case <-events.Errors: // events were lost
+		case err := <-events.Errors:
+			if err == nil { // it has been closed
+				continue
+			}
+			// Events may have been lost.
 			for _, file := range w.watched() {
 				changed[file] = time.Now()
 			}

@@ -5,6 +5,7 @@ package literal
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 )
 
 const (
@@ -16,9 +17,10 @@ const (
 	filterBits = 15
 
 	caseBits = 0x2020202020202020
-	// Each step tests stepBytes positions and may read readBytes from the first.
-	stepBytes = 8
-	readBytes = 16
+	// The filter runs over a block without branching on what it finds. Testing the
+	// block's last position reads seven bytes more.
+	blockBytes = 64
+	readBytes  = blockBytes + 8
 )
 
 // Set is a fixed group of literals. It is safe for concurrent use.
@@ -43,8 +45,8 @@ type entry struct {
 func New(literals []string) *Set {
 	s := &Set{literals: literals, entries: make([]entry, 1, len(literals)+1)}
 	// Backwards, because each goes to the front of its chain.
-	for index := len(literals) - 1; index >= 0; index-- {
-		if literals[index] != "" {
+	for index, literal := range slices.Backward(literals) {
+		if literal != "" {
 			s.add(index)
 		}
 	}
@@ -84,23 +86,20 @@ func chainOf(gram uint32) uint32 { return gram&0x1f | gram>>3&0x3e0 }
 // order of start and then of position in the list, until hit returns false.
 func (s *Set) Find(text []byte, hit func(literal, start int) (more bool)) {
 	var tail [readBytes]byte
-	for at := 0; at < len(text); at += stepBytes {
-		var candidates uint8
-		window := &tail
-		if at, candidates = s.skip(text, at); candidates != 0 {
-			window = (*[readBytes]byte)(text[at:])
+	for at := 0; at < len(text); at += blockBytes {
+		block, rest := &tail, text[at:]
+		if len(rest) >= readBytes {
+			block = (*[readBytes]byte)(rest)
 		} else {
-			clear(tail[copy(tail[:], text[at:]):])
-			_, candidates = s.skip(tail[:], 0)
+			copy(tail[:], rest) // what follows in it is cut off by HasPrefix
 		}
-		for ; candidates != 0; candidates &= candidates - 1 {
-			offset := bits.TrailingZeros8(candidates) & 7
-			head := binary.LittleEndian.Uint64(window[offset:]) | caseBits
+		for candidates := s.candidates(block, len(rest)); candidates != 0; candidates &= candidates - 1 {
+			offset := bits.TrailingZeros64(candidates) % blockBytes
+			head := binary.LittleEndian.Uint64(block[offset:]) | caseBits
 			for next := s.chains[chainOf(uint32(head))]; next != 0; {
 				e := &s.entries[next]
 				next = e.next
-				if head&e.mask == e.head && HasPrefix(text[min(at+offset, len(text)):], s.literals[e.literal]) &&
-					!hit(int(e.literal), at+offset) {
+				if head&e.mask == e.head && HasPrefix(rest[min(offset, len(rest)):], s.literals[e.literal]) && !hit(int(e.literal), at+offset) {
 					return
 				}
 			}
@@ -108,12 +107,11 @@ func (s *Set) Find(text []byte, hit func(literal, start int) (more bool)) {
 	}
 }
 
-// skip moves to the next step in which the filter passes a position, and returns
-// those positions as bits. It stops with none when too little text is left.
-func (s *Set) skip(text []byte, at int) (step int, candidates uint8) {
+// candidates returns, as bits, the block's positions that pass the filter. It stops soon after length.
+func (s *Set) candidates(block *[readBytes]byte, length int) (passed uint64) {
 	filter := &s.filter
-	for ; at <= len(text)-readBytes; at += stepBytes {
-		w := (*[readBytes]byte)(text[at : at+readBytes])
+	for at := uint(0); at <= blockBytes-8 && int(at) < length; at += 8 {
+		w := (*[16]byte)(block[at : at+16])
 		f0 := filter[hash(binary.LittleEndian.Uint32(w[0:]))]
 		f1 := filter[hash(binary.LittleEndian.Uint32(w[1:]))]
 		f2 := filter[hash(binary.LittleEndian.Uint32(w[2:]))]
@@ -124,11 +122,9 @@ func (s *Set) skip(text []byte, at int) (step int, candidates uint8) {
 		f6 := filter[hash(binary.LittleEndian.Uint32(w[6:]))]
 		f7 := filter[hash(binary.LittleEndian.Uint32(w[7:]))]
 		high := f4 + 2*f5 + 4*(f6+2*f7)
-		if low|high != 0 {
-			return at, low | high<<4
-		}
+		passed |= uint64(low|high<<4) << at
 	}
-	return at, 0
+	return passed
 }
 
 // HasPrefix reports whether text starts with prefix, ignoring ASCII case.

@@ -3,6 +3,7 @@ package secrets_test
 import (
 	"encoding/base64"
 	"encoding/hex"
+	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -119,4 +120,16 @@ func FuzzScanArguments(f *testing.F) {
 			parse(t, string(detector.ScanArguments(arguments).Masked()))
 		}
 	})
+}
+
+func TestKnownFindsValuesThatAreAlike(t *testing.T) {
+	var values []secrets.Value
+	var text []byte
+	for i := range secrets.MaxKnownValues + 1 {
+		value := fmt.Sprintf("<%d>%s", i, random40[:i%40])
+		values, text = append(values, secrets.Value{Text: value}), append(text, strings.ToUpper(value)...)
+	}
+	if found := secrets.NewKnown(values).Find(text); len(found) != secrets.MaxKnownValues {
+		t.Errorf("found %d", len(found))
+	}
 }

@@ -23,7 +23,7 @@ func (s *search) bareEnd(a *assignment) int {
 	case before == ';':
 		stops = ";<"
 	case !s.startsLine(a.nameStart) && !isEnvironmentName(a.name) && !a.isFlag():
-		if stops = ";,<"; a.operator == '=' {
+		if stops = ";,<"; a.operator == '=' && contains(value, "=") {
 			stops = "&;,<"
 		}
 	}
@@ -74,7 +74,7 @@ func (s *search) isBareLiteral(a *assignment, end int) bool {
 		return !isCall(value) && (!isExpression(value) || s.startsLine(a.nameStart))
 	case isExpression(value):
 		return false
-	case isStrong(value) && digit.any(value):
+	case isScrambled(value):
 		return true
 	case after == ',' || after == ')' || after == '}' || after == ';' && !compact:
 		return false
@@ -95,7 +95,9 @@ func (s *search) isSetting(a *assignment, end int) bool {
 		return false
 	}
 	if a.operator == '=' {
-		return !blank.has(s.at(a.nameStart-1)) && (!a.spaced || !isEnvironmentName(a.name))
+		// One blank may follow a line number, or mark a line of a diff. More is the indentation of code.
+		indented := s.at(a.nameStart-1) == '\t' && !digit.has(s.at(a.nameStart-2)) || blank.has(s.at(a.nameStart-1)) && blank.has(s.at(a.nameStart-2))
+		return !indented && (!a.spaced || !isEnvironmentName(a.name))
 	}
 	previous := bytes.TrimRight(s.text[max(0, a.nameStart-2*maxPadding):a.nameStart], " \t\r\n")
 	return !endsLike(previous, ",", "{", "(", ";", "*/")
@@ -123,7 +125,7 @@ func isCall(value []byte) bool {
 
 // isExpression recognises code: a call, an index, a field, a pointer or a generic type.
 func isExpression(value []byte) bool {
-	if strings.IndexByte("([{<*&|>", value[0]) >= 0 || (value[0] == '!' || value[0] == '@' || value[0] == ':') && !digit.any(value) {
+	if strings.IndexByte("([{<|>", value[0]) >= 0 || strings.IndexByte("*&!@:", value[0]) >= 0 && !isScrambled(value) {
 		return true
 	}
 	name := runLength(value, identifier)

@@ -3,6 +3,8 @@ package secrets_test
 import (
 	"bytes"
 	"encoding/base64"
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/agentgate-mcp/agentgate/controlplane/secretrules"
@@ -39,6 +41,28 @@ func BenchmarkHostile(b *testing.B) {
 			b.SetBytes(int64(len(text)))
 			for b.Loop() {
 				detector.FindEncoded(nil, text)
+			}
+		})
+	}
+}
+
+func BenchmarkScanArguments(b *testing.B) {
+	var distinct []byte
+	for i := range 50000 {
+		distinct = fmt.Appendf(distinct, "PASSWORD=hunter2hunter%d ", i)
+	}
+	detector := newDetector(b, nil)
+	for name, arguments := range map[string]string{
+		"small":    `{"path":"/home/ada/projects/engine/notes/today.md","head":20}`,
+		"distinct": `{"content":"` + string(distinct) + `"}`,
+		"periodic": `{"password":"` + strings.Repeat("a1", 8000) + `","content":"` + strings.Repeat("a1", 1<<19) + `"}`,
+	} {
+		b.Run(name, func(b *testing.B) {
+			parsed := parse(b, arguments)
+			b.SetBytes(int64(len(arguments)))
+			b.ReportAllocs()
+			for b.Loop() {
+				detector.ScanArguments(parsed)
 			}
 		})
 	}

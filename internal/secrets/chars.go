@@ -1,6 +1,9 @@
 package secrets
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // A charClass is a set of bytes: a union of the constants below.
 type charClass uint16
@@ -58,14 +61,7 @@ func runLength(text []byte, class charClass) int {
 
 func (class charClass) all(text []byte) bool { return runLength(text, class) == len(text) }
 
-func (class charClass) any(text []byte) bool {
-	for _, c := range text {
-		if class.has(c) {
-			return true
-		}
-	}
-	return false
-}
+func (class charClass) any(text []byte) bool { return slices.ContainsFunc(text, class.has) }
 
 func isQuote(c byte) bool { return c == '"' || c == '\'' || c == '`' }
 
@@ -84,11 +80,10 @@ func entropy(text []byte) float64 {
 	return math.Log2(total) - sum/total
 }
 
-// looksRandom tells generated text from words and identifiers. Entropy alone
-// cannot: a long name in camel case has as much as a key.
-func looksRandom(text []byte) bool {
+// texture returns how many bytes are punctuation or in stretches that could be
+// words, and how often text switches between digits and letters of either case.
+func texture(text []byte) (inWords, switches int) {
 	const shortestWord = 4
-	inWords, switches := 0, 0
 	for i := 0; i < len(text); {
 		length := max(1, runLength(text[i:], classes[text[i]]&alnum))
 		if length == 1 && upper.has(text[i]) {
@@ -102,13 +97,29 @@ func looksRandom(text []byte) bool {
 		}
 		i += length
 	}
-	if switches == 0 {
-		return len(text) >= 24 && letter.all(text) && entropy(text) >= 3.9
-	}
-	if 2*inWords < len(text) || 4*switches >= len(text) {
+	return inWords, switches
+}
+
+// looksRandom tells generated text from words and identifiers. Entropy alone
+// cannot: a long name in camel case has as much as a key.
+func looksRandom(text []byte) bool {
+	inWords, switches := texture(text)
+	switch {
+	case switches > 0 && 2*inWords < len(text) || 4*switches >= len(text):
 		return entropy(text) >= 2.8
+	case (lower | digit).all(text) || (upper | digit).all(text):
+		return len(text) >= 20 && (switches >= 2 && entropy(text) >= 3.5 || entropy(text) >= 3.9)
 	}
 	return 5*switches >= len(text) && entropy(text) >= 4.5
+}
+
+// isScrambled reports whether text is too random even for an identifier.
+func isScrambled(text []byte) bool {
+	if !isStrong(text) {
+		return false
+	}
+	inWords, switches := texture(text)
+	return digit.any(text) || 3*switches >= len(text) && 2*inWords < len(text)
 }
 
 // minStrongLength is the shortest value that counts as having high entropy.

@@ -30,7 +30,7 @@ func (d *Detector) findEncoded(name, text []byte, layers int) []Match {
 	if layers == 0 {
 		return plain
 	}
-	matches := append(plain, d.findPercentEncoded(text, layers-1)...)
+	matches := append(d.findPercentEncoded(text, layers-1), plain...)
 	var scratch []byte
 	for start := nextRun(text, 0); start < len(text); {
 		end := wrappedRunEnd(text, start)

@@ -75,7 +75,8 @@ func (s *search) mayTry(start, end int) bool {
 	if s.candidate.tried && s.candidate.start == start {
 		return true
 	}
-	if s.formats.spent(start) {
+	const longestOverlap = 256 // deeper inside a token, another is hidden with it
+	if s.formats.spent(start) || s.tokenEnd-start > longestOverlap {
 		return false
 	}
 	s.candidate = candidate{start: start, tried: true}

@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/agentgate-mcp/agentgate/internal/literal"
@@ -20,44 +21,100 @@ func (m Match) In(text []byte) Value {
 // Known finds given values again, wherever they are. It ignores ASCII case, since
 // a key is as good as leaked in a host name that was put in lower case.
 type Known struct {
-	values []Value
-	// Keys of one provider start alike, so each is looked for by its end, and a
-	// private key by its middle.
-	pieces  *literal.Set
-	offsets []int
+	// Keys of one provider start alike, so each value is filed under a piece that no
+	// other has. The search is for the first bytes of the pieces.
+	byPiece      map[string][]filed
+	heads        *literal.Set
+	pieceLengths []int
 }
 
-const pieceBytes = 16
+type filed struct {
+	Value
+	offset int // of its piece
+}
+
+// MaxKnownValues is how many values a Known holds: the first ones.
+const MaxKnownValues = 4096
+
+const (
+	pieceBytes = 16
+	headBytes  = 4
+	// Only values that were made to be alike have to share a piece, or match one
+	// again and again. These bound the work that they can cause.
+	maxSharingPiece    = 16
+	comparisonsPerByte = 16
+)
 
 // NewKnown indexes values.
 func NewKnown(values []Value) *Known {
-	k := &Known{}
-	var pieces []string
-	seen := make(map[string]bool, len(values))
+	k := &Known{byPiece: map[string][]filed{}}
+	var heads []string
+	seen := map[string]bool{}
 	for _, value := range values {
-		if seen[value.Text] {
+		if seen[value.Text] || len(seen) == MaxKnownValues {
 			continue
 		}
 		seen[value.Text] = true
-		offset := max(0, len(value.Text)-pieceBytes)
-		if strings.HasSuffix(value.Text, dashes) {
-			offset /= 2
+		piece, offset := k.freePiece(value.Text)
+		if len(k.byPiece[piece]) < maxSharingPiece {
+			k.byPiece[piece] = append(k.byPiece[piece], filed{value, offset})
 		}
-		k.values, k.offsets = append(k.values, value), append(k.offsets, offset)
-		pieces = append(pieces, value.Text[offset:min(len(value.Text), offset+pieceBytes)])
+		heads, k.pieceLengths = append(heads, piece[:min(len(piece), headBytes)]), append(k.pieceLengths, len(piece))
 	}
-	k.pieces = literal.New(pieces)
+	slices.Sort(heads)
+	slices.Sort(k.pieceLengths)
+	k.heads, k.pieceLengths = literal.New(slices.Compact(heads)), slices.Compact(k.pieceLengths)
 	return k
+}
+
+// freePiece tries the end of a value first, and the middle of a private key.
+func (k *Known) freePiece(value string) (piece string, offset int) {
+	if offset = max(0, len(value)-pieceBytes); strings.HasSuffix(value, dashes) {
+		offset /= 2
+	}
+	for ; ; offset = max(0, offset-pieceBytes) {
+		piece = string(appendLower(nil, []byte(value[offset:min(len(value), offset+pieceBytes)])))
+		if k.byPiece[piece] == nil || offset == 0 {
+			return piece, offset
+		}
+	}
+}
+
+func appendLower(out, text []byte) []byte {
+	for _, c := range text {
+		if upper.has(c) {
+			c += 'a' - 'A'
+		}
+		out = append(out, c)
+	}
+	return out
 }
 
 // Find returns the occurrences of the values, in no order. They may overlap.
 func (k *Known) Find(text []byte) (matches []Match) {
-	k.pieces.Find(text, func(index, at int) bool {
-		value, start := k.values[index], at-k.offsets[index]
-		if start >= 0 && literal.HasPrefix(text[start:], value.Text) {
-			matches = append(matches, Match{Start: start, End: start + len(value.Text), Rule: value.Rule, Strong: value.Strong})
+	budget, last := comparisonsPerByte*len(text), -1
+	var buffer [pieceBytes]byte
+	k.heads.Find(text, func(_, at int) bool {
+		if at == last {
+			return true
 		}
-		return true
+		last = at
+		piece := appendLower(buffer[:0], text[at:min(len(text), at+pieceBytes)])
+		for _, length := range k.pieceLengths {
+			if length > len(piece) {
+				break
+			}
+			for _, value := range k.byPiece[string(piece[:length])] {
+				start, end := at-value.offset, at-value.offset+len(value.Text)
+				if start < 0 || end > len(text) {
+					continue
+				}
+				if budget -= len(value.Text); literal.HasPrefix(text[start:], value.Text) {
+					matches = append(matches, Match{Start: start, End: end, Rule: value.Rule, Strong: value.Strong})
+				}
+			}
+		}
+		return budget > 0
 	})
 	return matches
 }

@@ -59,13 +59,16 @@ func isVersion(value []byte) bool {
 // namesSomething recognises a key that is only named: one kept elsewhere, as in
 // `secret: tls-cert`, or a test's "fake-refresh-token".
 func namesSomething(name, value []byte) bool {
+	if contains(value, "src=") || contains(value, "source=") || literal.HasPrefix(value, `\u`) {
+		return true
+	}
+	if digit.any(value) {
+		return false
+	}
 	for word := range wordsOf(value) {
-		if !digit.any(value) && namingWords.has(word) {
+		if namingWords.has(word) || endsLike(value, "_") {
 			return true
 		}
-	}
-	if endsLike(value, "_") || contains(value, "src=") || contains(value, "source=") || literal.HasPrefix(value, `\u`) {
-		return true
 	}
 	return len(name) == len("secret") && endsLike(name, "secret") && lower.has(name[0]) &&
 		(lower | hyphen | dot).all(value) && !lower.all(value) && !contains(value, "secret")
@@ -76,7 +79,8 @@ const (
 	fillerWords wordList = " password passwd pass pwd passphrase token api key apikey access auth bearer client private user username " +
 		"my the a an new old current some any here value string str text name id x foo bar baz test testing fake mock " +
 		"true false yes no on off none null nil undefined empty unset required optional hidden masked default " +
-		"number boolean bool int object bytes unknown include omit same origin change me changeme changeit todo tbd not set compat files "
+		"number boolean bool int object bytes unknown include omit same origin change me changeme changeit todo tbd not set compat files " +
+		"enabled disabled configured missing present absent valid invalid expired active inactive revoked pending provided success failed "
 	// One of these is enough.
 	exampleWords wordList = " your yours example sample dummy placeholder redacted insert replace "
 	namingWords  wordList = " token mytoken test fake mock wrong invalid "
@@ -125,7 +129,7 @@ func isReference(value []byte) bool {
 		first == '$' && identifier.all(value[1:]) && (!digit.any(value) || isEnvironmentName(value[1:])),
 		first == '%' && len(value) > 1 && !hexDigit.has(value[1]) && !digit.any(value),
 		first == '/' && (lower | digit | underscore | hyphen | dot | plusSlash).all(value),
-		contains(value, "%s"), contains(value, "%v"), literal.HasPrefix(value, "$env:"),
+		(contains(value, "%s") || contains(value, "%v")) && !isStrong(value), literal.HasPrefix(value, "$env:"),
 		contains(value, "_") && (upper | underscore).all(value):
 		return true
 	}
