@@ -20,6 +20,10 @@ type assignment struct {
 
 func (a *assignment) isFlag() bool { return a.name[0] == '-' }
 
+func (a *assignment) isEnvironment() bool {
+	return a.operator == '=' && !a.spaced && isEnvironmentName(a.name)
+}
+
 // assignment checks whether the keyword lies at the end of a name that is given a secret.
 func (s *search) assignment(keywordStart, keywordEnd int) {
 	const longestEnding = 16

@@ -9,7 +9,7 @@ import (
 func (s *search) bareEnd(a *assignment) int {
 	start := a.valueStart
 	end := s.skip(start, bareChar, MaxValueBytes)
-	for end > start && end < start+maxLoginBytes && isQuote(s.at(end)) && alnum.has(s.at(end+1)) && s.startsLine(a.nameStart) {
+	for end > start && s.at(end-1) != '(' && end < start+maxLoginBytes && isQuote(s.at(end)) && alnum.has(s.at(end+1)) && a.isEnvironment() && s.startsLine(a.nameStart) {
 		end = s.skip(end+1, bareChar, maxLoginBytes) // a quote within the value
 	}
 	value := s.text[start:end]
@@ -120,7 +120,7 @@ func isVariable(value []byte) bool {
 func isCall(value []byte) bool {
 	open := runLength(value, identifier|dot)
 	return open > 0 && open < len(value) && (value[open] == '(' || value[open] == '[') &&
-		(open == len(value)-1 || bytes.ContainsAny(value, ")]") || !digit.any(value) || digit.all(value[open+1:]))
+		(open == len(value)-1 || bytes.ContainsAny(value, ")]") || !digit.any(value) || (identifier|dot).all(value[open+1:]) && !isStrong(value[open+1:]))
 }
 
 // isExpression recognises code: a call, an index, a field, a pointer or a generic type.

@@ -78,7 +78,7 @@ var marked = map[string][]string{
 	"generic-api-key": {
 		`{"api_key": "«abc123»"}`, "X-Api-Key: «" + random40 + "»", "apiKey: '«" + random40 + "»',", "JWT_SECRET=«super-secret-phrase»",
 		"SECRET_KEY_BASE=«" + random40 + "»", "TOKEN=«" + random40 + "»", "AccountName=a;AccountKey=«" + random40 + "==»;Suffix=x",
-		"//registry.example/:_authToken=«" + random40 + "»", "WEATHER_KEY=«" + random40 + "»", `token = "«` + random40 + `»`,
+		"//registry.example/:_authToken=«" + random40 + "»", "BOT_TOKEN=«abc123def456»", "WEATHER_KEY=«" + random40 + "»", `token = "«` + random40 + `»`,
 	},
 	"private-key": {
 		"before\n«" + keyBegin + "\n" + keyBody + "\n" + keyEnd + "»\nafter",
@@ -117,6 +117,7 @@ var ordinary = []string{
 	"self.password = password", "connect(user=user, password=pw)", "    password = hashed", "Password: cfg.Password,", "password: string;",
 	"  password: str", "  password: SecretStr", "{\n  user,\n  password: input\n}", "password: Option<String>,", "if password == other {",
 	"const apiKey = process.env.API_KEY;", `api_key = os.environ["API_KEY"]`, `API_KEY = "OPENAI_API_KEY"`, "secret = b64decode(raw)",
+	`    password = password.encode("utf-8")`, "password = pbkdf2(raw, salt)", "password: sha256(input),",
 	`print("Password: ")`, `url = "password=" + password + "&user=" + user`, `fmt.Sprintf("postgres://%s:%s@%s", a, b, c)`,
 	"PASSWORD=${DB_PASSWORD}", "password: {{ .Values.password }}", "token: ${{ secrets.GITHUB_TOKEN }}", "PASSWORD=\nUSER=postgres",
 	"API_KEY=your-api-key-here", "api_key: <your key>", "PASSWORD=changeme", "password: ********", "OPENAI_API_KEY=sk-...",

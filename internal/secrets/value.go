@@ -33,7 +33,7 @@ func (d *Detector) judge(r role, name, value []byte) string {
 		}
 		return RulePassword
 	}
-	if !bareChar.all(value) || r != roleAPIKey && !isGenerated(value) || isStandIn(value) {
+	if !bareChar.all(value) || r != roleAPIKey && !isGenerated(value) && !isShortToken(name, value) || isStandIn(value) {
 		return ""
 	}
 	if rule := d.provider(name, value); rule != "" {
@@ -48,6 +48,11 @@ func (d *Detector) judge(r role, name, value []byte) string {
 func isGenerated(value []byte) bool {
 	return len(value) >= minTokenBytes && tokenChar.all(value) && letter.any(value) &&
 		!literal.HasPrefix(value, "0x") && looksRandom(value)
+}
+
+// isShortToken is for a variable such as BOT_TOKEN, which is less likely to be a parser's.
+func isShortToken(name, value []byte) bool {
+	return isEnvironmentName(name) && endsLike(name, "_token") && alnum.all(value) && lower.any(value) && isScrambled(value)
 }
 
 // isVersion recognises what a manifest gives a package named like auth-token.
