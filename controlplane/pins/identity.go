@@ -1,0 +1,46 @@
+package pins
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/agentgate-mcp/agentgate/internal/secrets"
+	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
+)
+
+var (
+	// name@1.2, name@latest, name==1.2, image:v1.2, image@sha256:…
+	versionSuffix = regexp.MustCompile(`(.)(?:(?:@|[=~>]=)(?:[~^v]?\d+(?:\.[\w+*-]+){0,2}(?:-[\w.]+)?|latest|next|beta|canary|sha256:[0-9a-f]+)|:(?:latest|v\d[\w.-]*|\d+\.[\w.-]+))$`)
+	// …/node/v22.1.0/bin/node, server-1.2.3.jar; four numbers are an address.
+	versionInName = regexp.MustCompile(`(^|[^\d.])v?\d+\.\d+\.\d+($|[^\d.]|\.\D)`)
+)
+
+// Identify says what a server is: its command or URL, less versions and secrets.
+func Identify(hello *pb.Hello, detector *secrets.Detector) string {
+	if hello.GetUrl() != "" {
+		return versionInName.ReplaceAllString(detector.MaskURL(hello.GetUrl()), "$1$2")
+	}
+	words := make([]string, len(hello.GetCommand()))
+	for i, word := range hello.GetCommand() {
+		// In two projects, `node server.js` is two servers.
+		local := filepath.Join(hello.GetWorkingFolder(), word)
+		if info, err := os.Stat(local); err == nil && info.Mode().IsRegular() && !filepath.IsAbs(word) {
+			word = local
+		}
+		words[i] = word
+	}
+	words = detector.MaskCommand(words)
+	for i, word := range words {
+		words[i] = versionInName.ReplaceAllString(versionSuffix.ReplaceAllString(word, "$1"), "$1$2")
+	}
+	return strings.Join(words, " ")
+}
+
+func digest(content []byte) string {
+	sum := sha256.Sum256(content)
+	return hex.EncodeToString(sum[:])
+}

@@ -1,0 +1,224 @@
+package policystore
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/agentgate-mcp/agentgate/controlplane/audit"
+	"github.com/agentgate-mcp/agentgate/controlplane/policy"
+	"github.com/agentgate-mcp/agentgate/internal/atomicfile"
+	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
+)
+
+// MaxBytes is the largest file that is read as a policy.
+const MaxBytes = 8 << 20
+
+// An editor that saves in place leaves half a file for a moment, and half a
+// policy may well be valid. A changed file must read the same twice, this far apart.
+const settleTime = 20 * time.Millisecond
+
+// ErrConflict means that the file is no longer the one that an edit started from.
+var ErrConflict = errors.New("the policy has changed on disk since it was read; nothing was saved")
+
+// State is a file's last good version, and what is wrong with the file now. It never changes.
+type State struct {
+	// Policy is nil if no version was ever good.
+	Policy *policy.Policy
+	Source []byte
+	Digest string
+	Error  string
+}
+
+// File is one policy file.
+type File struct {
+	Path string
+
+	options   *Options
+	history   history
+	state     atomic.Pointer[State]
+	followers atomic.Int32
+
+	mu   sync.Mutex // orders reloads and saves
+	seen []byte     // what state was made from; nil if that is to be tried again
+}
+
+func newFile(path string, options *Options) *File {
+	return &File{Path: path, options: options, history: history{options.Home.Join("policy-history", Digest([]byte(path))[:16]), options.Keep}}
+}
+
+// Digest names a version of a policy.
+func Digest(source []byte) string {
+	sum := sha256.Sum256(source)
+	return hex.EncodeToString(sum[:])
+}
+
+// State returns what is in force.
+func (f *File) State() *State {
+	if state := f.state.Load(); state != nil {
+		return state
+	}
+	return &State{} // listed while its first load is under way
+}
+
+// Follow keeps the file's edits coming until stop is called.
+func (f *File) Follow() (stop func()) {
+	f.followers.Add(1)
+	return func() { f.followers.Add(-1) }
+}
+
+// Read returns the file as it is on disk.
+func (f *File) Read() ([]byte, error) {
+	info, err := os.Stat(f.Path)
+	switch {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, fmt.Errorf("%s is not a regular file", f.Path)
+	case info.Size() > MaxBytes:
+		return nil, fmt.Errorf("%s is over the limit of %d MiB", f.Path, MaxBytes>>20)
+	}
+	return os.ReadFile(f.Path)
+}
+
+// Save writes a valid policy and puts it in force. Unless baseDigest is empty,
+// the file must still have that digest.
+func (f *File) Save(source []byte, baseDigest string, by audit.Actor) error {
+	if _, err := f.parse(source); err != nil {
+		return err
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	current, err := f.Read()
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if baseDigest != "" && baseDigest != Digest(current) {
+		return ErrConflict
+	}
+	if err := atomicfile.Write(f.Path, source, 0o600); err != nil {
+		return err
+	}
+	return f.apply(source, nil, by)
+}
+
+func (f *File) isDefault() bool { return f.Path == f.options.Home.Policy() }
+
+func (f *File) reload(by audit.Actor) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	first := f.state.Load() == nil
+	if _, err := os.Lstat(f.Path); first && f.isDefault() && errors.Is(err, fs.ErrNotExist) {
+		template, _ := policy.Template(policy.DefaultTemplate)
+		if err := atomicfile.Write(f.Path, []byte(template.GetSource()), 0o600); err != nil {
+			slog.Error("cannot create the default policy", "cause", err)
+		}
+	}
+	source, err := f.Read()
+	if err == nil && f.seen != nil && bytes.Equal(source, f.seen) {
+		return
+	}
+	if !first && f.seen != nil {
+		time.Sleep(settleTime)
+		if again, _ := f.Read(); !bytes.Equal(source, again) {
+			return
+		}
+	}
+	_ = f.apply(source, err, by) // the state holds the error
+}
+
+// apply puts source in force, or keeps the last good version and says why.
+func (f *File) apply(source []byte, err error, by audit.Actor) error {
+	before := f.State()
+	next := *before
+	f.seen, next.Error = nil, ""
+	var parsed *policy.Policy
+	if err == nil {
+		f.seen = source
+		parsed, err = f.parse(source)
+	}
+	if err == nil && (before.Policy == nil || !bytes.Equal(source, before.Source)) {
+		if err = f.remember(source, by); err == nil {
+			next = State{Policy: parsed, Source: source, Digest: Digest(source)}
+		} else {
+			f.seen = nil
+		}
+	}
+	if err != nil {
+		if next.Policy == nil {
+			next = f.lastGood()
+		}
+		next.Error = f.options.Mask(err.Error())
+	}
+	if next.Digest == before.Digest && next.Error == before.Error {
+		return err
+	}
+	if err != nil {
+		_ = f.record(audit.Committed, "rejected", next.Error, Digest(source), by) // the alert says so anyway
+	}
+	f.state.Store(&next)
+	f.options.Changed()
+	return err
+}
+
+// InvalidError is the first error in a policy.
+type InvalidError struct {
+	Path    string
+	Problem *pb.Problem
+}
+
+func (e *InvalidError) Error() string {
+	text := fmt.Sprintf("%s:%d:%d: %s", e.Path, e.Problem.GetLine(), e.Problem.GetColumn(), e.Problem.GetMessage())
+	if suggestion := e.Problem.GetSuggestion(); suggestion != "" {
+		text += " (" + suggestion + ")"
+	}
+	return text
+}
+
+func (f *File) parse(source []byte) (*policy.Policy, error) {
+	parsed, problems := policy.Parse(source)
+	for _, problem := range problems {
+		if !problem.GetWarning() {
+			return nil, &InvalidError{f.Path, problem}
+		}
+	}
+	return parsed, nil
+}
+
+// remember records and keeps a version, unless it is the latest one kept.
+func (f *File) remember(source []byte, by audit.Actor) error {
+	if bytes.Equal(f.history.latest(), source) {
+		return nil
+	}
+	if err := f.record(audit.Synced, "loaded", "A new version of the policy is in force.", Digest(source), by); err != nil {
+		return fmt.Errorf("the change to %s cannot be recorded: %w", f.Path, err)
+	}
+	if err := f.history.add(source); err != nil {
+		return fmt.Errorf("the new version of %s cannot be kept: %w", f.Path, err)
+	}
+	return nil
+}
+
+// lastGood recalls the version that was in force when an earlier daemon stopped.
+func (f *File) lastGood() State {
+	source := f.history.latest()
+	if parsed, err := f.parse(source); err == nil {
+		return State{Policy: parsed, Source: source, Digest: Digest(source)}
+	}
+	return State{}
+}
+
+func (f *File) record(durability audit.Durability, status, reason, digest string, by audit.Actor) error {
+	return f.options.Log.Append(durability, &pb.Record{
+		Kind: pb.KindPolicy, Status: status, Reason: reason,
+		PolicyFile: f.options.Mask(f.Path), PolicyDigest: digest, Actor: by.Name, Via: by.Via,
+	})
+}
