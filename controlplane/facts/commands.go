@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"fmt"
 	"path"
 	"runtime"
 	"slices"
@@ -21,8 +22,14 @@ type targetKey struct {
 
 func (f *finder) addCommand(value jsontree.Value, at site) {
 	text := strings.ToValidUTF8(value.Text(), "\uFFFD")
-	more, hasEnvironment := f.besideCommand(at)
+	more, hasEnvironment := at.beside.words, at.beside.environment
+	if at.kind != commandKind {
+		more = nil
+	}
+	f.scripts += len(value.Raw()) + len(strings.Join(more, " "))
 	switch {
+	case f.scripts > MaxCommandBytes:
+		f.err = fmt.Errorf("the call's commands are too long to check (the limit is %d bytes)", MaxCommandBytes)
 	case at.kind == codeKind:
 		f.addCode(text, at)
 	case at.kind == shellKind && shell.IsPlainShell(text):
@@ -50,24 +57,17 @@ func (f *finder) addCommand(value jsontree.Value, at site) {
 	}
 }
 
-// besideCommand returns the words that other arguments add to a command, and
-// whether one of them sets its environment.
-func (f *finder) besideCommand(at site) (words []string, hasEnvironment bool) {
-	if at.kind != commandKind {
-		return nil, false
-	}
-	for name, value := range at.parent.Members() {
-		switch text := name.Text(); {
-		case isEnvironment(text):
-			hasEnvironment = hasEnvironment || len(value.Raw()) > len("null")
-		case f.Tool.kindOf(text, nil) != wordsKind:
-		case strings.HasPrefix(strings.ToLower(text), "sub"):
-			words = append(wordsOf(value), words...)
-		default:
-			words = append(words, wordsOf(value)...)
+// commandWords returns the words that other arguments add to a command.
+func commandWords(members []member) []string {
+	var subcommand, others []string
+	for _, m := range members {
+		if m.kind == wordsKind && strings.HasPrefix(strings.ToLower(m.name), "sub") {
+			subcommand = append(subcommand, wordsOf(m.value)...)
+		} else if m.kind == wordsKind {
+			others = append(others, wordsOf(m.value)...)
 		}
 	}
-	return words, hasEnvironment
+	return append(subcommand, others...)
 }
 
 func wordsOf(value jsontree.Value) []string {
@@ -199,11 +199,16 @@ func (f *finder) addInto(o shell.Operand, bases []string, at site) bool {
 }
 
 func (f *finder) addFile(text string, bases []string, o shell.Operand, at site) {
-	if f.err != nil {
+	if len(text) > MaxPathBytes && (o.File || shapeOf([]byte(text)) == pathKind && !strings.Contains(text, " ")) {
+		f.err = fmt.Errorf("a path in the command is longer than %d bytes", MaxPathBytes)
+	}
+	if f.err != nil || len(text) > MaxPathBytes {
 		return
 	}
-	reading := paths.Remote(text, f.place.Home)
-	if !f.remote {
+	var reading paths.Reading
+	if f.remote {
+		reading = paths.Remote(text, f.place.Home)
+	} else {
 		reading = f.readLocal(text, bases)
 	}
 	// Most words of most commands are no files, and would only swell the record.

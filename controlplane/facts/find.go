@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/agentgate-mcp/agentgate/controlplane/facts/paths"
+	"github.com/agentgate-mcp/agentgate/controlplane/facts/shell"
 	"github.com/agentgate-mcp/agentgate/internal/jsontree"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
@@ -14,6 +15,10 @@ import (
 const (
 	// MaxTargets is how many paths, commands and hosts one call may hold.
 	MaxTargets = 10_000
+	// MaxPathBytes is the length of the longest path in a call.
+	MaxPathBytes = 64 << 10
+	// MaxCommandBytes is how long all the commands of a call may be together.
+	MaxCommandBytes = 4 * shell.MaxBytes
 	// maxNameBytes is how much of an argument's dotted path is kept.
 	maxNameBytes = 512
 )
@@ -81,6 +86,7 @@ type finder struct {
 
 	dotted   []byte // of the value being visited
 	judged   int    // how many values have had a meaning
+	scripts  int    // how many bytes of commands have been read
 	scratch  []byte
 	expander paths.Expander
 	seen     map[targetKey]bool
@@ -94,10 +100,30 @@ type site struct {
 	name     string
 	kind     kind
 	schema   *schema
-	parent   jsontree.Value
+	beside   siblings
 	bases    []string
 	unlisted bool
 	hinted   bool
+}
+
+// siblings is what the other members of an object say about a value.
+type siblings struct {
+	isURL, namesOnly, payload, environment bool
+	words                                  []string // that follow a command
+}
+
+func (s *siblings) note(m *member) {
+	given := len(m.value.Raw()) > len("null")
+	switch {
+	case m.name == "isUrl":
+		s.isURL = m.value.IsTrue()
+	case m.name == "searchType":
+		s.namesOnly = m.value.Is("files") && m.schema != nil
+	case m.name == "body" || m.name == "data" || m.name == "json" || m.name == "payload":
+		s.payload = s.payload || given
+	case isEnvironment(m.name):
+		s.environment = s.environment || given
+	}
 }
 
 func (p *Place) find(in Input) (*Call, error) {
@@ -183,9 +209,10 @@ type member struct {
 
 func (f *finder) visitObject(object jsontree.Value, at site) {
 	members := make([]member, 0, 4)
-	bases, hasCommand := at.bases, false
+	bases, hasCommand, length := at.bases, false, len(f.dotted)
+	var beside siblings
 	for name, value := range object.Members() {
-		m := member{site: site{name: name.Text(), parent: object, bases: at.bases}, value: value}
+		m := member{site: site{name: name.Text(), bases: at.bases}, value: value}
 		var listed bool
 		m.schema, listed = at.schema.member(m.name)
 		m.unlisted = at.unlisted || !listed
@@ -193,29 +220,35 @@ func (f *finder) visitObject(object jsontree.Value, at site) {
 		if at.hinted && (at.kind == textKind || at.kind == bodyKind) {
 			m.kind, m.hinted = at.kind, true
 		}
+		f.step(length, m.name)
+		if hinted := f.hintHere(); hinted != unknownKind {
+			m.kind, m.hinted = hinted, true
+		}
+		beside.note(&m)
 		if m.kind == baseKind && !f.remote && value.Text() != "" && len(bases) <= MaxBases {
 			folder := paths.Local(value.Text(), f.place.Home, at.bases)
 			bases = appendNew(appendNew(slices.Clip(bases), folder.Value), folder.Resolved...)
 		}
-		hasCommand = hasCommand || m.kind == commandKind
+		hasCommand = hasCommand || m.kind == commandKind && (value.Kind() == jsontree.String || value.Kind() == jsontree.Array && isArgv(value))
 		members = append(members, m)
 	}
-	length := len(f.dotted)
+	if hasCommand {
+		beside.words = commandWords(members)
+	}
 	for i := range members {
 		m, before := &members[i], f.judged
+		m.beside = beside
 		if m.kind != baseKind {
 			m.bases = bases
-		}
-		if hasCommand && (m.kind == wordsKind || isEnvironment(m.name)) {
-			m.judged = true // with the command
-			continue
 		}
 		f.step(length, m.name)
 		if m.unlisted && length == 0 && len(f.facts.Unlisted) < MaxTargets {
 			f.facts.Unlisted = append(f.facts.Unlisted, f.argument())
 		}
-		f.visit(m.value, m.site)
-		m.judged = f.judged > before
+		if m.judged = hasCommand && (m.kind == wordsKind || isEnvironment(m.name)); !m.judged { // those go with the command
+			f.visit(m.value, m.site)
+			m.judged = f.judged > before
+		}
 	}
 	f.dotted = f.dotted[:length]
 	f.refuseTwins(members, at.schema)
@@ -303,7 +336,8 @@ func (f *finder) visitByShape(value jsontree.Value, at site) {
 
 // addImpliedFolder gives a search that names no folder the one that it starts in.
 func (f *finder) addImpliedFolder(at site) {
-	searches := f.Name == "Grep" || f.Name == "Glob" || f.risk == Read && f.Tool.is(recurses) && f.Tool.schema.lists("path")
+	searches := f.Name == "Grep" || f.Name == "Glob" || f.risk == Read && f.Tool.is(recurses) && f.Tool.schema.lists("path") &&
+		(f.Tool.is(onFiles) || strings.Contains(f.Name, "grep"))
 	if f.Method == "tools/call" && searches && !f.remote && f.Arguments.Get("path").Text() == "" && len(at.bases) > 0 {
 		f.step(0, "path")
 		f.addPath(".", at)

@@ -152,6 +152,8 @@ func (t *Tool) kindOfWholeName(name string) kind {
 		return when(t.is(executes), codeKind)
 	case "initscript", "javascript", "manifest", "patchdata":
 		return codeKind
+	case "value", "values", "target", "starttarget", "endtarget":
+		return when(t.is(inBrowser), textKind)
 	case "resource":
 		return when(named("resources_create"), codeKind)
 	case "launchoptions", "allowdangerous":

@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -24,6 +25,7 @@ func (f *finder) add(target *pb.Target, at site) {
 
 func (f *finder) addResource(uri string, at site) {
 	f.step(0, "uri")
+	at.kind = urlKind
 	switch hosts.Scheme(hosts.Tidy(uri)) {
 	case "":
 		if shapeOf([]byte(uri)) == pathKind {
@@ -42,7 +44,7 @@ func (f *finder) addResource(uri string, at site) {
 func (f *finder) addPathOrURL(text string, at site) {
 	if scheme := hosts.Scheme(text); scheme != "" && scheme != "file" && strings.HasPrefix(text[len(scheme)+1:], "//") {
 		f.addURL(text, at)
-		if at.parent.Get("isUrl").IsTrue() && f.Tool.schema.lists("isUrl") {
+		if at.beside.isURL && f.Tool.schema.lists("isUrl") {
 			f.addressed = true
 			return
 		}
@@ -69,6 +71,15 @@ func (f *finder) addPath(text string, at site) {
 	if text == "" && (remote || at.kind == baseKind) || f.err != nil {
 		return
 	}
+	if len(text) > MaxPathBytes {
+		if strings.ContainsAny(text, `.\%`) {
+			f.err = fmt.Errorf("the path in %q is longer than %d bytes", f.argument(), MaxPathBytes)
+			return
+		}
+		// More likely a file's encoded contents. The NUL keeps it from satisfying an allow rule.
+		text = paths.Clean(text)
+		text = text[:min(len(text), paths.MaxBytes)] + "\x00"
+	}
 	var target *pb.Target
 	if remote {
 		target = pathTarget(paths.Remote(text, f.place.Home))
@@ -82,7 +93,7 @@ func (f *finder) addPath(text string, at site) {
 	target.Remote = remote
 	target.Writes = saved || f.Tool.hintedRisk(f.Hints)&(Write|Destructive) != 0 && !source && at.kind != urlKind
 	target.Folder = at.kind == folderKind ||
-		f.Tool.is(recurses) && !at.parent.Get("searchType").Is("files") && (at.kind != baseKind || f.risk == Read)
+		f.Tool.is(recurses) && !at.beside.namesOnly && (at.kind != baseKind || f.risk == Read)
 	if saved {
 		f.risk |= Write
 	}
@@ -102,18 +113,18 @@ func (f *finder) addURL(text string, at site) {
 	}
 	if strings.HasPrefix(text, "/") && !strings.HasPrefix(text, "//") && !strings.HasPrefix(text, `/\`) || strings.HasPrefix(text, "~/") {
 		// A server that takes "a URL or a path" would open it. An endpoint such as /users is no file.
-		if reading := f.readLocal(text, at.bases); reading.Exists && reading.Value != "/" && !f.remote {
+		if len(text) > MaxPathBytes {
+			f.addPath(text, at)
+		} else if reading := f.readLocal(text, at.bases); reading.Exists && reading.Value != "/" && !f.remote {
 			f.addPath(text, at)
 		}
 		return
 	}
 	primary := slices.Contains([]string{"url", "uri", "urls", "endpoint", "host"}, at.name) && f.Tool.schema.lists(at.name)
-	if f.addHosts(text, at, false) && !at.unlisted && !f.Tool.is(sends) && (f.Tool.is(visits|inBrowser) || primary) {
+	if f.addHosts(text, at, false) && at.kind == urlKind && !at.unlisted && !f.Tool.is(sends) && (f.Tool.is(visits|inBrowser) || primary) {
 		f.addressed = true
 	}
-	for _, payload := range []string{"body", "data", "json", "payload"} {
-		f.posts = f.posts || len(at.parent.Get(payload).Raw()) > len("null")
-	}
+	f.posts = f.posts || at.beside.payload
 }
 
 func (f *finder) addHosts(address string, at site, operand bool) bool {
@@ -138,7 +149,7 @@ func (f *finder) conclude() {
 		}
 	}
 	f.showsUntrusted = f.showsUntrusted || len(away) > 0 && (f.addressed || f.risk&Write == 0) || f.Tool.is(showsUntrusted) && f.Tool.risk == Read && !f.localFiles && !hasHost
-	if hasHost || f.remote {
+	if hasHost {
 		f.risk |= Network
 	}
 	if f.posts && hasHost {
@@ -175,7 +186,9 @@ func (f *finder) reachesServer(hasHost, hasCommand bool) bool {
 	case hasCommand:
 		return !tool.is(executes|onProcess) && !tool.is(closedWorld)
 	case f.localFiles:
-		return tool.is(openWorld)
+		// A tool that applies a manifest is given a file too, and does not change that.
+		onDisk := f.risk&Write == 0 || tool.is(closedWorld) || tool.is(onFiles|editsFiles) && !tool.is(showsUntrusted)
+		return tool.is(openWorld) || !onDisk
 	case f.Method == "tools/call" && f.risk == Read && len(f.Arguments.Raw()) <= len("{}"):
 		return false // it carries nothing
 	}

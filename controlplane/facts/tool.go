@@ -41,6 +41,7 @@ const (
 	copies    // it leaves its source alone
 	namesOnly // it lists names, and shows no contents
 	onFiles
+	editsFiles // if it is given a path, that is what it changes
 	inBrowser
 	onDatabase
 	onProcess
@@ -54,7 +55,7 @@ func (t *Tool) is(traits trait) bool { return t.traits&traits != 0 }
 
 func traitsOf(word string) trait {
 	switch word {
-	case "read", "get", "view", "show", "describe", "inspect", "query", "lookup", "resolve", "diff", "log", "status", "blame",
+	case "read", "get", "view", "show", "describe", "inspect", "query", "lookup", "diff", "blame",
 		"count", "cat", "head", "tail", "recommend", "suggest", "explain", "retrieve", "sequentialthinking":
 		return reads
 	case "list", "ls", "tree", "glob", "find", "stat":
@@ -69,7 +70,11 @@ func traitsOf(word string) trait {
 		return visits
 	case "download":
 		return visits | changesPerhaps
-	case "write", "edit", "create", "update", "insert", "append", "replace", "save", "modify", "put", "mkdir", "set", "add":
+	case "write", "edit", "append", "replace", "save", "mkdir", "touch":
+		return changes | editsFiles
+	case "git", "editor":
+		return editsFiles
+	case "create", "update", "insert", "modify", "put", "set", "add":
 		return changes
 	case "commit", "merge", "apply", "patch", "start", "stop", "checkout", "install", "approve", "close", "cancel", "mark", "fix", "reset":
 		return changesPerhaps
@@ -129,8 +134,12 @@ func ParseTool(name string, definition []byte) *Tool {
 	t := &Tool{Name: name, schema: parseSchema(root.Get("inputSchema"))}
 	words := splitWords(name)
 	var verb trait // the first word that says what the tool does
-	for _, word := range words {
+	for i, word := range words {
 		traits := traitsOf(word)
+		// git_log and resolve-library-id read; log_in and resolve_ticket do not.
+		if last := words[len(words)-1]; (word == "log" || word == "status") && i == 1 && word == last || word == "resolve" && last == "id" {
+			traits = reads
+		}
 		if verb == 0 && traits&(reads|changes|changesPerhaps) != 0 {
 			verb = traits
 		}

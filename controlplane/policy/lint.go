@@ -139,6 +139,9 @@ func (c *compiler) lintShadow(r *rule, earlier []*rule) {
 // hidesAll reports whether an earlier rule matches whatever a later one does.
 // Loosely, paths and what the later rule leaves open do not count.
 func hidesAll(earlier, later *rule, loosely bool) bool {
+	if earlier.commands != nil && earlier.paths == nil && later.paths != nil && !earlier.tightens() {
+		return false // redirections and operands still reach the later one
+	}
 	narrower := later.spec.patternConditions()
 	for i, wider := range earlier.spec.patternConditions() {
 		if len(wider.entries) == 0 || loosely && (wider.key == "paths" || len(narrower[i].entries) == 0) {
@@ -148,7 +151,7 @@ func hidesAll(earlier, later *rule, loosely bool) bool {
 			return false
 		}
 	}
-	same := func(a, b flag) bool { return !a.Given() || b.Given() && a.Is == b.Is || loosely && !b.Given() }
+	same := func(a, b toggle) bool { return !a.Given() || b.Given() && a.Is == b.Is || loosely && !b.Given() }
 	riskCovered := earlier.risk == 0 || later.risk != 0 && later.risk&^earlier.risk == 0 && (earlier.tightens() || !later.tightens()) ||
 		loosely && (later.risk == 0 || later.risk&earlier.risk != 0)
 	return earlier.arguments == nil && riskCovered && same(earlier.secrets, later.secrets) && same(earlier.outward, later.outward)

@@ -98,9 +98,11 @@ func looseningCommand(targets []*pb.Target) *pb.Target {
 		case pb.TargetCommand:
 			commands = append(commands, target)
 			mentioned = mentioned || strings.Contains(strings.ToLower(barest(target)), controlProgram)
-			program, _, _ := strings.Cut(barest(target), " ")
-			runsInput = runsInput || (shell.IsShell(program) || shell.IsInterpreter(program) || program == "eval" || program == "source") && !target.Operand
+			runsInput = runsInput || runsItsInput(target)
 		case pb.TargetPath:
+			if target.Redirect && namesHomeVariable(target.Value) {
+				return target
+			}
 			if shell.ProgramName(facts.Resolved(target)[0]) == controlProgram { // perhaps through a link
 				aliases[shell.ProgramName(target.Value)] = true
 			}
@@ -112,6 +114,13 @@ func looseningCommand(targets []*pb.Target) *pb.Target {
 		}
 	}
 	return nil
+}
+
+// runsItsInput reports whether a command may run what another one prints.
+func runsItsInput(command *pb.Target) bool {
+	program, arguments, _ := strings.Cut(barest(command), " ")
+	runs := shell.IsShell(program) || shell.IsInterpreter(program) || program == "eval" || program == "source" || program == "."
+	return runs && !command.Operand && (command.Opaque || arguments == "" || arguments == "-" || arguments == "/dev/stdin")
 }
 
 func barest(command *pb.Target) string {
@@ -132,8 +141,8 @@ func commandLoosens(command *pb.Target, aliases map[string]bool, mentioned, runs
 		return !harmless(words[1:]) || command.Opaque && len(words) < 3 && strings.Contains(command.Value, "xargs") || strings.Contains(command.Value, "AGENTGATE_UI_")
 	case program == daemonProgram:
 		return len(words) != 2 || !slices.Contains([]string{"--version", "--help"}, words[1])
-	case strings.Contains(command.Value, "$"+home.Variable) || strings.Contains(command.Value, "${"+home.Variable):
-		return program != "echo" || runsInput
+	case command.Opaque && namesHomeVariable(command.Value) && program != "echo":
+		return true
 	case shell.OnlyHandlesText(program) && !runsInput && !strings.Contains(command.Value, "!"+controlProgram):
 		return false
 	}
@@ -147,6 +156,10 @@ func commandLoosens(command *pb.Target, aliases map[string]bool, mentioned, runs
 	}
 	code := command.Opaque || shell.IsInterpreter(program)
 	return mentionsLoosening(tokens(strings.ReplaceAll(barest(command), "!", " "))) || code && !shell.OnlyHandlesText(program) && mentionsHomeName(barest(command))
+}
+
+func namesHomeVariable(text string) bool {
+	return strings.Contains(text, "$"+home.Variable) || strings.Contains(text, "${"+home.Variable)
 }
 
 // afterProgram skips a first word that may be a substitution with spaces in it.

@@ -272,7 +272,7 @@ func (s *pathSet) catches(form string, target *pb.Target) (written string, found
 		return written, true
 	}
 	for i := 0; target.Folder && i < len(s.some); i++ {
-		if g := &s.some[i]; paths.Within(g.folder, form) && !spared(g.folder) {
+		if g := &s.some[i]; paths.Within(g.folder, form) && !spared(g.folder) && (!target.Remote || g.reach != localOnly) {
 			return g.written, true
 		}
 	}

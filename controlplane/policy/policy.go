@@ -44,7 +44,7 @@ type rule struct {
 	hosts                                              *hostSet
 	paths                                              []pathPattern
 	arguments                                          []argumentCondition
-	secrets, outward                                   flag
+	secrets, outward                                   toggle
 	risk                                               facts.Risk
 
 	after              []string

@@ -69,6 +69,9 @@ func (p *Protected) Check(targets []*pb.Target) *Verdict {
 		if target.Kind != pb.TargetPath {
 			continue
 		}
+		if target.Remote && target.Folder { // the top of a remote service holds nothing of ours
+			target = &pb.Target{Kind: target.Kind, Value: target.Value, Forms: target.Forms, Resolved: target.Resolved, Remote: true, Writes: target.Writes}
+		}
 		if pattern, found := catches(p.home, target); found {
 			return refusal(RuleSelfProtection, "No call may touch AgentGate's home, or search, move or delete a folder that holds it.",
 				target.Kind, target.Value, pattern, "Name a narrower folder, or ask the user to do it themselves.")

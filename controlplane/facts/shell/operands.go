@@ -42,7 +42,10 @@ func (r *reader) arguments(program string, words []word) Effects {
 	case fetches:
 		return r.fetch(program, words)
 	case loads:
-		r.operands(words, Operand{})
+		for i, w := range words {
+			output := strings.HasPrefix(w.text, "-o") || strings.HasPrefix(w.text, "--out") || i > 0 && has("-o --out --output", words[i-1].text)
+			r.operands(words[i:i+1], Operand{Writes: output})
+		}
 		return Effects{}
 	case unknown:
 		r.operands(words, Operand{Writes: true})
