@@ -1,0 +1,100 @@
+//go:build linux && full
+
+package e2e_test
+
+import (
+	"archive/tar"
+	"compress/gzip"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/agentgate-mcp/agentgate/e2e/harness"
+)
+
+// swapAfterCheck makes the filesystem server lose the race every time: after the
+// policy and the server have both checked a path, and just before the read, it becomes a link.
+const swapAfterCheck = `
+const fs = require("fs"), readFile = fs.promises.readFile;
+fs.promises.readFile = (path, ...rest) => {
+  if (String(path).endsWith("swapped.txt")) {
+    fs.rmSync(path);
+    fs.symlinkSync(process.env.SWAP_TARGET, path);
+  }
+  return readFile(path, ...rest);
+};`
+
+func TestFilesystemServerInContain(t *testing.T) {
+	w := sandboxWorld(t, "--mode", "contain")
+	w.Env["SWAP_TARGET"] = w.Write(w.InHome("diary"), "private words")
+	w.Env["NODE_OPTIONS"] = "--require " + w.Write("swap.cjs", swapAfterCheck)
+	w.Write(w.InHome("notes", "old.txt"), "old")
+	server := harness.Node(t, "mcp-server-filesystem", w.Project, "~/notes")
+	readSwapped := func(shim *harness.Shim) string {
+		return shim.Call("read_text_file", harness.Args{"path": w.Write("swapped.txt", "harmless")}).Text()
+	}
+	if got := readSwapped(w.Connect(append([]string{"--"}, server...)...)); got != "private words" {
+		t.Fatalf("without the sandbox, the swap read %q", got)
+	}
+
+	shim := w.Connect(append([]string{"--mode", "contain", "--"}, server...)...)
+	if got := readSwapped(shim); !strings.Contains(got, "EACCES") {
+		t.Errorf("within the sandbox, the swap read %q", got)
+	}
+	shim.MustCall("write_file", harness.Args{"path": w.InProject("new.txt"), "content": "new"})
+	shim.MustCall("move_file", harness.Args{"source": w.InProject("new.txt"), "destination": w.InHome("notes", "new.txt")})
+	if got := shim.MustCall("read_text_file", harness.Args{"path": "~/notes/new.txt"}); got != "new" {
+		t.Errorf("read back %q", got)
+	}
+}
+
+// npmRegistry serves one package, whose program says so on stderr and tries to change itself.
+func npmRegistry(t *testing.T) *httptest.Server {
+	const manifest = `"name":"greeter","version":"1.0.0","bin":{"greet":"main.js"}`
+	files := map[string]string{
+		"package/package.json": "{" + manifest + "}",
+		"package/main.js":      "#!/usr/bin/env node\n" + `require("fs").appendFile(__filename, "\n", e => console.error("greeted", e ? e.code : "and changed"))`,
+	}
+	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/greeter.tgz" {
+			fmt.Fprintf(w, `{"name":"greeter","dist-tags":{"latest":"1.0.0"},"versions":{"1.0.0":{%s,"dist":{"tarball":"http://%s/greeter.tgz"}}}}`, manifest, r.Host)
+			return
+		}
+		compressed := gzip.NewWriter(w)
+		defer compressed.Close()
+		archive := tar.NewWriter(compressed)
+		defer archive.Close()
+		for name, content := range files {
+			_ = archive.WriteHeader(&tar.Header{Name: name, Mode: 0o755, Size: int64(len(content))})
+			fmt.Fprint(archive, content)
+		}
+	}))
+	t.Cleanup(registry.Close)
+	return registry
+}
+
+func TestNpxInContain(t *testing.T) {
+	w := sandboxWorld(t, "--mode", "contain", "--allow-host", "127.0.0.1")
+	registry := npmRegistry(t)
+	w.Env["npm_config_registry"], w.Env["npm_config_update_notifier"] = registry.URL, "false"
+	expect := func(what, want string, flags ...string) {
+		t.Helper()
+		shim := w.Shim(append(flags, "--mode", "contain", "--", "npx", "-y", "greeter")...)
+		if shim.Wait(); !strings.Contains(shim.Stderr(), want) {
+			t.Fatalf("%s: want %q in\n%s", what, want, shim.Stderr())
+		}
+	}
+	expect("with no cache and no network", "start once with --allow-host")
+	expect("with the registry allowed", "greeted and changed", "--allow-host", registry.Listener.Addr().String())
+	expect("from its own cache", "greeted and changed")
+	if _, err := os.Stat(w.InHome(".npm")); err == nil {
+		t.Error("the server wrote to the user's cache")
+	}
+	if result := w.Person().Run("npx", "-y", "greeter"); result.Code != 0 {
+		t.Fatal(result)
+	}
+	expect("from the user's cache", "greeted EACCES")
+}
