@@ -10,10 +10,12 @@ import (
 	"time"
 
 	"connectrpc.com/connect"
+	"github.com/spf13/cobra"
 
 	"github.com/agentgate-mcp/agentgate/internal/home"
 	"github.com/agentgate-mcp/agentgate/internal/launch"
 	"github.com/agentgate-mcp/agentgate/internal/socket"
+	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 	"github.com/agentgate-mcp/agentgate/proto/agentgate/v1/agentgatev1connect"
 )
 
@@ -25,8 +27,28 @@ const (
 
 var errNoDaemon = errors.New("the daemon is not running")
 
+type controlClient = agentgatev1connect.ControlServiceClient
+
+// ask makes one call, given as a method of controlClient, and starts the daemon for it if none runs.
+func ask[Request, Response any](cmd *cobra.Command, call func(controlClient, context.Context, *Request) (*Response, error), request *Request) (*Response, error) {
+	client, err := daemon(cmd.Context())
+	if err != nil {
+		return nil, err
+	}
+	return call(client, cmd.Context(), request)
+}
+
+// runningStatus describes the daemon without starting one.
+func runningStatus(ctx context.Context) (*pb.GetStatusResponse, error) {
+	client, err := runningDaemon(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return client.GetStatus(ctx, &pb.GetStatusRequest{})
+}
+
 // daemon returns a client of the daemon, which it starts if none runs.
-func daemon(ctx context.Context) (agentgatev1connect.ControlServiceClient, error) {
+func daemon(ctx context.Context) (controlClient, error) {
 	return dialDaemon(ctx, func(ctx context.Context, dir home.Dir) (net.Conn, error) {
 		ctx, cancel := context.WithTimeout(ctx, startTimeout)
 		defer cancel()
@@ -35,7 +57,7 @@ func daemon(ctx context.Context) (agentgatev1connect.ControlServiceClient, error
 }
 
 // runningDaemon returns a client of the daemon, or errNoDaemon.
-func runningDaemon(ctx context.Context) (agentgatev1connect.ControlServiceClient, error) {
+func runningDaemon(ctx context.Context) (controlClient, error) {
 	return dialDaemon(ctx, func(ctx context.Context, dir home.Dir) (net.Conn, error) {
 		conn, err := socket.Dial(ctx, dir.ControlSocket())
 		if errors.Is(err, fs.ErrPermission) {
@@ -48,7 +70,7 @@ func runningDaemon(ctx context.Context) (agentgatev1connect.ControlServiceClient
 	})
 }
 
-func dialDaemon(ctx context.Context, dial func(context.Context, home.Dir) (net.Conn, error)) (agentgatev1connect.ControlServiceClient, error) {
+func dialDaemon(ctx context.Context, dial func(context.Context, home.Dir) (net.Conn, error)) (controlClient, error) {
 	dir, err := home.Locate()
 	if err != nil {
 		return nil, err

@@ -40,17 +40,17 @@ func recordLine(r *pb.Record) string {
 	}
 	subject := joinPresent(" ", joinPresent("/", r.GetAgent(), r.GetServer()), cmp.Or(r.GetTool(), r.GetUri(), r.GetMethod()))
 	return termtext.Line(strings.TrimRight(fmt.Sprintf("%7d  %s  %-8s  %-16s  %.400s",
-		r.GetId(), recordTime(r, time.DateTime), r.GetKind(), result, joinPresent("  ", append([]string{subject}, detail...)...)), " "))
+		r.GetId(), localTime(r.GetTime(), time.DateTime), r.GetKind(), result, joinPresent("  ", append([]string{subject}, detail...)...)), " "))
 }
 
 func joinPresent(separator string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
 }
 
-func recordTime(r *pb.Record, layout string) string {
-	at, err := time.Parse(time.RFC3339, r.GetTime())
+func localTime(stamp, layout string) string {
+	at, err := time.Parse(time.RFC3339, stamp)
 	if err != nil {
-		return r.GetTime()
+		return stamp
 	}
 	return at.Local().Format(layout)
 }
@@ -76,7 +76,7 @@ func printRecord(w io.Writer, shown *pb.GetRecordResponse) error {
 	t := newTable(w)
 	for _, field := range [][2]string{
 		{"Record", fmt.Sprintf("%d (%s)", r.GetId(), r.GetKind())},
-		{"Time", recordTime(r, "2006-01-02 15:04:05.000 MST")},
+		{"Time", localTime(r.GetTime(), "2006-01-02 15:04:05.000 MST")},
 		{"Agent", r.GetAgent()},
 		{"Client", when(r.GetClient() != "", r.GetClient()+" (unverified)")},
 		{"Session", r.GetSession()},

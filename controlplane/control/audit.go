@@ -33,11 +33,6 @@ func auditError(err error) error {
 	return err
 }
 
-func auditActor(ctx context.Context) audit.Actor {
-	name, via := actorOf(ctx)
-	return audit.Actor{Name: name, Via: via}
-}
-
 // paced passes on a few reports a second. A send that fails also ends the request's context.
 func paced(send func(done, total uint64) error) audit.Progress {
 	var last time.Time
@@ -106,7 +101,7 @@ func (a auditAPI) PruneLog(ctx context.Context, request *pb.PruneLogRequest, str
 	if err := stream.Send(&pb.PruneLogResponse{}); err != nil {
 		return err
 	}
-	removed, err := a.log.Prune(ctx, before, auditActor(ctx), paced(func(done, total uint64) error {
+	removed, err := a.log.Prune(ctx, before, actorOf(ctx), paced(func(done, total uint64) error {
 		return stream.Send(&pb.PruneLogResponse{Removed: done, Total: total})
 	}))
 	if err != nil {
@@ -116,7 +111,7 @@ func (a auditAPI) PruneLog(ctx context.Context, request *pb.PruneLogRequest, str
 }
 
 func (a auditAPI) AcknowledgeDamage(ctx context.Context, _ *pb.AcknowledgeDamageRequest) (*pb.AcknowledgeDamageResponse, error) {
-	damage, err := a.log.Acknowledge(ctx, auditActor(ctx))
+	damage, err := a.log.Acknowledge(ctx, actorOf(ctx))
 	if err != nil {
 		return nil, auditError(err)
 	}

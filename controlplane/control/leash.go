@@ -36,11 +36,11 @@ var userName = sync.OnceValue(func() string {
 })
 
 // actorOf says who makes a request, and through what. Only the daemon's own user can.
-func actorOf(ctx context.Context) (name, via string) {
+func actorOf(ctx context.Context) audit.Actor {
 	if _, ok := ctx.Value(peerKey{}).(socket.Peer); ok {
-		return userName(), "agentctl"
+		return audit.Actor{Name: userName(), Via: "agentctl"}
 	}
-	return userName(), "control-center"
+	return audit.Actor{Name: userName(), Via: "control-center"}
 }
 
 // leash keeps an agent from loosening its own limits through the control socket.

@@ -24,7 +24,7 @@ func (s *Service) ListApprovals(context.Context, *pb.ListApprovalsRequest) (*pb.
 // AnswerApproval approves or denies one.
 func (s *Service) AnswerApproval(ctx context.Context, request *pb.AnswerApprovalRequest) (*pb.AnswerApprovalResponse, error) {
 	request.Reason = fmt.Sprintf("%.*s", MaxReasonRunes, s.gate.Detector.Mask(request.GetReason()))
-	switch err := s.gate.Approvals.Answer(request, auditActor(ctx)); {
+	switch err := s.gate.Approvals.Answer(request, actorOf(ctx)); {
 	case errors.Is(err, approval.ErrGone):
 		return nil, connect.NewError(connect.CodeNotFound, err)
 	case errors.Is(err, approval.ErrScope):
@@ -62,7 +62,7 @@ func (s *Service) RevokeGrant(ctx context.Context, request *pb.RevokeGrantReques
 }
 
 func (s *Service) recordSession(ctx context.Context, session, status, reason string) error {
-	by := auditActor(ctx)
+	by := actorOf(ctx)
 	return s.gate.Log.Append(audit.Synced, &pb.Record{Kind: pb.KindSession, Session: session, Status: status, Reason: reason, Actor: by.Name, Via: by.Via})
 }
 
@@ -83,7 +83,7 @@ func (s *Service) ReviewTools(ctx context.Context, request *pb.ReviewToolsReques
 		if server.ID != request.GetServerId() {
 			continue
 		}
-		err := server.Review(request.GetDigests(), request.GetTrust(), auditActor(ctx))
+		err := server.Review(request.GetDigests(), request.GetTrust(), actorOf(ctx))
 		if errors.Is(err, pins.ErrStale) {
 			return nil, connect.NewError(connect.CodeAborted, err)
 		}

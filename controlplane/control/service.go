@@ -163,7 +163,7 @@ func (s *Service) SetMode(ctx context.Context, request *pb.SetModeRequest) (*pb.
 	if !slices.Contains([]string{pb.ModeEnforce, pb.ModeObserve, pb.ModeLockdown}, mode) || request.GetSeconds() > 0 && mode != pb.ModeObserve {
 		return nil, connect.NewError(connect.CodeInvalidArgument, errors.New("the mode is enforce, observe or lockdown, and only observe can be timed"))
 	}
-	return &pb.SetModeResponse{}, s.gate.Switch.Set(mode, time.Duration(request.GetSeconds())*time.Second, auditActor(ctx))
+	return &pb.SetModeResponse{}, s.gate.Switch.Set(mode, time.Duration(request.GetSeconds())*time.Second, actorOf(ctx))
 }
 
 // CreateSignInLink makes a link that signs one browser in.
