@@ -15,11 +15,11 @@ import (
 
 // States of a tool.
 const (
-	Trusted  = "trusted"
-	Changed  = "changed"
-	New      = "new"
-	Flagged  = "flagged"
-	Rejected = "rejected"
+	Trusted  = pb.ToolTrusted
+	Changed  = pb.ToolChanged
+	New      = pb.ToolNew
+	Flagged  = pb.ToolFlagged
+	Rejected = pb.ToolRejected
 )
 
 // MaxTools is how many tools of one server are pinned.

@@ -88,6 +88,15 @@ const (
 	LabelInjection = "injection_suspected"
 )
 
+// How a tool compares with its pin.
+const (
+	ToolTrusted  = "trusted"
+	ToolChanged  = "changed"
+	ToolNew      = "new"
+	ToolFlagged  = "flagged"
+	ToolRejected = "rejected"
+)
+
 // Kinds of finding.
 const (
 	FindingSecret            = "secret"
