@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/agentgate-mcp/agentgate/controlplane/policy"
+	"github.com/agentgate-mcp/agentgate/internal/clients"
 	"github.com/agentgate-mcp/agentgate/internal/home"
 	"github.com/agentgate-mcp/agentgate/internal/launch"
 	"github.com/agentgate-mcp/agentgate/internal/process"
@@ -59,7 +60,9 @@ func (g *guard) protected(userHome string) *policy.Protected {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	protected = policy.Protect(policy.Protection{Home: string(g.home), UserHome: userHome, Files: slices.Clone(g.files)})
+	protected = policy.Protect(policy.Protection{
+		Home: string(g.home), UserHome: userHome, Files: slices.Clone(g.files), ClientConfigs: clients.Local(userHome).Guarded(),
+	})
 	g.byUser[userHome] = protected
 	return protected
 }
