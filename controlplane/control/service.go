@@ -33,14 +33,10 @@ type Dashboard interface {
 	SignInLink() string
 }
 
-type unimplemented struct {
-	agentgatev1connect.UnimplementedControlServiceHandler
-}
-
 // Service implements ControlService.
 type Service struct {
 	auditAPI
-	unimplemented
+	policyAPI
 	// Dashboard must be set before the first request.
 	Dashboard Dashboard
 
@@ -51,7 +47,7 @@ type Service struct {
 
 // New returns the service over a gate's state. shutdown asks the daemon to stop.
 func New(g *gate.Gate, shutdown func()) *Service {
-	return &Service{auditAPI: auditAPI{g.Log}, gate: g, started: time.Now(), shutdown: shutdown}
+	return &Service{auditAPI: auditAPI{g.Log}, policyAPI: policyAPI{&g.Parts}, gate: g, started: time.Now(), shutdown: shutdown}
 }
 
 // Handler serves the service. Whoever mounts it has authenticated the caller:

@@ -78,9 +78,12 @@ func Run(ctx context.Context, dir home.Dir, ready func()) (err error) {
 	}
 	parts.Pins = pins.NewStore(dir, parts.Log, rulesChanged)
 	parts.Approvals = approval.NewDesk(parts.Log, parts.StateChanged.Fire)
-	parts.Policies = policystore.New(policystore.Options{
-		Home: dir, Log: parts.Log, Keep: parts.Settings.PolicyHistory, Mask: parts.Detector.Mask, Changed: rulesChanged,
+	parts.Policies, err = policystore.New(policystore.Options{
+		Home: dir, Log: parts.Log, Keep: parts.Settings.PolicyHistory, Detector: parts.Detector, Changed: rulesChanged,
 	})
+	if err != nil {
+		return err
+	}
 	g, err := gate.New(parts)
 	if err != nil {
 		return err

@@ -4,15 +4,10 @@ package gate
 
 import (
 	"crypto/hmac"
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
-	"errors"
-	"fmt"
-	"io/fs"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -31,7 +26,7 @@ import (
 	"github.com/agentgate-mcp/agentgate/controlplane/policystore"
 	"github.com/agentgate-mcp/agentgate/controlplane/session"
 	"github.com/agentgate-mcp/agentgate/controlplane/settings"
-	"github.com/agentgate-mcp/agentgate/internal/atomicfile"
+	"github.com/agentgate-mcp/agentgate/controlplane/statefile"
 	"github.com/agentgate-mcp/agentgate/internal/home"
 	"github.com/agentgate-mcp/agentgate/internal/secrets"
 	"github.com/agentgate-mcp/agentgate/internal/socket"
@@ -73,7 +68,7 @@ type Gate struct {
 
 // New returns a gate with no connections.
 func New(parts Parts) (*Gate, error) {
-	key, err := loadKey(parts.Home.Join("digest.key"))
+	key, err := statefile.Key(parts.Home.Join("digest.key"))
 	if err != nil {
 		return nil, err
 	}
@@ -135,16 +130,4 @@ func (g *Gate) digest(purpose string, parts ...[]byte) string {
 		mac.Write(part)
 	}
 	return hex.EncodeToString(mac.Sum(nil)[:16])
-}
-
-func loadKey(path string) ([]byte, error) {
-	key, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		key = []byte(rand.Text() + rand.Text())
-		err = atomicfile.Write(path, key, 0o600)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot use the digest key: %w", err)
-	}
-	return key, nil
 }

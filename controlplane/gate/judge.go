@@ -62,7 +62,7 @@ func (c *connection) recordCall(b *batch, h *hearing) *pb.Record {
 	}
 	r.Facts, r.Trace = facts.Mask(h.found.Facts, h.mask), facts.MaskTrace(h.verdict.Trace, h.mask)
 	r.Decision, r.Observed, r.Rule, r.Reason = h.verdict.Decision, h.observed(), h.verdict.Rule, h.safe(h.verdict.Reason)
-	r.Changes, r.ApprovalId = h.changes(), h.approvalID
+	r.Changes, r.ApprovalId, r.Hook = h.changes(), h.approvalID, h.request.Hook
 	r.PolicyFile, r.PolicyDigest, r.ProjectRoot = c.rules.policyFile, c.rules.state.Digest, c.rules.projectRoot
 	b.add(r, h.durability())
 	return r

@@ -19,9 +19,6 @@ import (
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
 
-// MaxBytes is the largest file that is read as a policy.
-const MaxBytes = 8 << 20
-
 // An editor that saves in place leaves half a file for a moment, and half a
 // policy may well be valid. A changed file must read the same twice, this far apart.
 const settleTime = 20 * time.Millisecond
@@ -51,10 +48,6 @@ type File struct {
 	seen []byte     // what state was made from; nil if that is to be tried again
 }
 
-func newFile(path string, options *Options) *File {
-	return &File{Path: path, options: options, history: history{options.Home.Join("policy-history", Digest([]byte(path))[:16]), options.Keep}}
-}
-
 // Digest names a version of a policy.
 func Digest(source []byte) string {
 	sum := sha256.Sum256(source)
@@ -76,23 +69,33 @@ func (f *File) Follow() (stop func()) {
 }
 
 // Read returns the file as it is on disk.
-func (f *File) Read() ([]byte, error) {
-	info, err := os.Stat(f.Path)
-	switch {
-	case err != nil:
-		return nil, err
-	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("%s is not a regular file", f.Path)
-	case info.Size() > MaxBytes:
-		return nil, fmt.Errorf("%s is over the limit of %d MiB", f.Path, MaxBytes>>20)
-	}
-	return os.ReadFile(f.Path)
-}
+func (f *File) Read() ([]byte, error) { return policy.ReadFile(f.Path) }
 
 // Save writes a valid policy and puts it in force. Unless baseDigest is empty,
 // the file must still have that digest.
 func (f *File) Save(source []byte, baseDigest string, by audit.Actor) error {
-	if _, err := f.parse(source); err != nil {
+	return f.replace(source, baseDigest, change{by, "saved", "A new version of the policy was saved."})
+}
+
+// Rollback puts a kept version back in force, as a new version.
+func (f *File) Rollback(id uint64, by audit.Actor) error {
+	source, err := f.history.source(id)
+	if err != nil {
+		return err
+	}
+	return f.replace(source, "", change{by, "rolled_back", fmt.Sprintf("The policy was rolled back to version %d.", id)})
+}
+
+// A change is how a version came to be in force, for its record.
+type change struct {
+	by             audit.Actor
+	status, reason string
+}
+
+var edited = change{status: "loaded", reason: "A new version of the policy is in force."}
+
+func (f *File) replace(source []byte, baseDigest string, how change) error {
+	if _, err := policy.Load(f.Path, source); err != nil {
 		return err
 	}
 	f.mu.Lock()
@@ -104,15 +107,21 @@ func (f *File) Save(source []byte, baseDigest string, by audit.Actor) error {
 	if baseDigest != "" && baseDigest != Digest(current) {
 		return ErrConflict
 	}
+	if len(current) > 0 && !bytes.Equal(current, source) && !bytes.Equal(current, f.State().Source) {
+		// An edit that was never in force is not in the history, and may be somebody's work.
+		if err := f.history.setAside(current); err != nil {
+			return err
+		}
+	}
 	if err := atomicfile.Write(f.Path, source, 0o600); err != nil {
 		return err
 	}
-	return f.apply(source, nil, by)
+	return f.apply(source, nil, how)
 }
 
 func (f *File) isDefault() bool { return f.Path == f.options.Home.Policy() }
 
-func (f *File) reload(by audit.Actor) {
+func (f *File) reload() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	first := f.state.Load() == nil
@@ -126,27 +135,27 @@ func (f *File) reload(by audit.Actor) {
 	if err == nil && f.seen != nil && bytes.Equal(source, f.seen) {
 		return
 	}
-	if !first && f.seen != nil {
+	if !first && (err == nil || f.seen != nil) {
 		time.Sleep(settleTime)
 		if again, _ := f.Read(); !bytes.Equal(source, again) {
 			return
 		}
 	}
-	_ = f.apply(source, err, by) // the state holds the error
+	_ = f.apply(source, err, edited) // the state holds the error
 }
 
 // apply puts source in force, or keeps the last good version and says why.
-func (f *File) apply(source []byte, err error, by audit.Actor) error {
+func (f *File) apply(source []byte, err error, how change) error {
 	before := f.State()
 	next := *before
 	f.seen, next.Error = nil, ""
 	var parsed *policy.Policy
 	if err == nil {
 		f.seen = source
-		parsed, err = f.parse(source)
+		parsed, err = policy.Load(f.Path, source)
 	}
-	if err == nil && (before.Policy == nil || !bytes.Equal(source, before.Source)) {
-		if err = f.remember(source, by); err == nil {
+	if err == nil && (before.Policy == nil || how != edited && before.Error != "" || !bytes.Equal(source, before.Source)) {
+		if err = f.remember(source, how); err == nil {
 			next = State{Policy: parsed, Source: source, Digest: Digest(source)}
 		} else {
 			f.seen = nil
@@ -156,50 +165,30 @@ func (f *File) apply(source []byte, err error, by audit.Actor) error {
 		if next.Policy == nil {
 			next = f.lastGood()
 		}
-		next.Error = f.options.Mask(err.Error())
+		next.Error = f.options.Detector.Mask(err.Error())
 	}
 	if next.Digest == before.Digest && next.Error == before.Error {
 		return err
 	}
 	if err != nil {
-		_ = f.record(audit.Committed, "rejected", next.Error, Digest(source), by) // the alert says so anyway
+		_ = f.record(audit.Committed, Digest(source), change{how.by, "rejected", next.Error}) // the alert says so anyway
 	}
 	f.state.Store(&next)
 	f.options.Changed()
 	return err
 }
 
-// InvalidError is the first error in a policy.
-type InvalidError struct {
-	Path    string
-	Problem *pb.Problem
-}
-
-func (e *InvalidError) Error() string {
-	text := fmt.Sprintf("%s:%d:%d: %s", e.Path, e.Problem.GetLine(), e.Problem.GetColumn(), e.Problem.GetMessage())
-	if suggestion := e.Problem.GetSuggestion(); suggestion != "" {
-		text += " (" + suggestion + ")"
-	}
-	return text
-}
-
-func (f *File) parse(source []byte) (*policy.Policy, error) {
-	parsed, problems := policy.Parse(source)
-	for _, problem := range problems {
-		if !problem.GetWarning() {
-			return nil, &InvalidError{f.Path, problem}
-		}
-	}
-	return parsed, nil
-}
-
 // remember records and keeps a version, unless it is the latest one kept.
-func (f *File) remember(source []byte, by audit.Actor) error {
-	if bytes.Equal(f.history.latest(), source) {
+func (f *File) remember(source []byte, how change) error {
+	kept := bytes.Equal(f.history.latest(), source)
+	if kept && how == edited {
 		return nil
 	}
-	if err := f.record(audit.Synced, "loaded", "A new version of the policy is in force.", Digest(source), by); err != nil {
+	if err := f.record(audit.Synced, Digest(source), how); err != nil {
 		return fmt.Errorf("the change to %s cannot be recorded: %w", f.Path, err)
+	}
+	if kept {
+		return nil
 	}
 	if err := f.history.add(source); err != nil {
 		return fmt.Errorf("the new version of %s cannot be kept: %w", f.Path, err)
@@ -210,15 +199,15 @@ func (f *File) remember(source []byte, by audit.Actor) error {
 // lastGood recalls the version that was in force when an earlier daemon stopped.
 func (f *File) lastGood() State {
 	source := f.history.latest()
-	if parsed, err := f.parse(source); err == nil {
+	if parsed, err := policy.Load(f.Path, source); err == nil {
 		return State{Policy: parsed, Source: source, Digest: Digest(source)}
 	}
 	return State{}
 }
 
-func (f *File) record(durability audit.Durability, status, reason, digest string, by audit.Actor) error {
+func (f *File) record(durability audit.Durability, digest string, how change) error {
 	return f.options.Log.Append(durability, &pb.Record{
-		Kind: pb.KindPolicy, Status: status, Reason: reason,
-		PolicyFile: f.options.Mask(f.Path), PolicyDigest: digest, Actor: by.Name, Via: by.Via,
+		Kind: pb.KindPolicy, Status: how.status, Reason: how.reason,
+		PolicyFile: f.options.Detector.Mask(f.Path), PolicyDigest: digest, Actor: how.by.Name, Via: how.by.Via,
 	})
 }

@@ -1,7 +1,9 @@
 package policystore
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,12 +14,17 @@ import (
 	"github.com/agentgate-mcp/agentgate/internal/atomicfile"
 )
 
+// ErrNoVersion means that no version with an id is kept.
+var ErrNoVersion = errors.New("no such version is kept")
+
 // Version is a policy as it once was in force.
 type Version struct {
 	// ID counts up from 1.
 	ID     uint64
 	Time   time.Time
-	Source []byte
+	Digest string
+	// Sealed is its text, with placeholders for secrets.
+	Sealed string
 }
 
 // Versions returns the versions that are kept, oldest first.
@@ -30,19 +37,24 @@ func (f *File) Versions() ([]Version, error) {
 		if err != nil {
 			return nil, err
 		}
-		source, err := os.ReadFile(f.history.path(id))
+		sealed, err := os.ReadFile(f.history.path(id))
 		if err != nil {
 			return nil, err
 		}
-		versions = append(versions, Version{id, info.ModTime(), source})
+		version := Version{ID: id, Time: info.ModTime(), Sealed: string(sealed)}
+		if source, err := f.history.sealer.Unseal(version.Sealed); err == nil {
+			version.Digest = Digest(source)
+		}
+		versions = append(versions, version)
 	}
 	return versions, nil
 }
 
-// history is a folder of numbered copies of one policy.
+// history is a folder of numbered copies of one policy, with their secrets sealed.
 type history struct {
 	folder string
 	keep   int
+	sealer *Sealer
 }
 
 func (h history) path(id uint64) string { return filepath.Join(h.folder, fmt.Sprintf("%d.yaml", id)) }
@@ -65,19 +77,39 @@ func (h history) latest() []byte {
 	if len(ids) == 0 {
 		return nil
 	}
-	source, _ := os.ReadFile(h.path(ids[len(ids)-1]))
+	source, _ := h.source(ids[len(ids)-1])
 	return source
 }
 
-func (h history) add(source []byte) error {
+func (h history) source(id uint64) ([]byte, error) {
+	sealed, err := os.ReadFile(h.path(id))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w: %d", ErrNoVersion, id)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return h.sealer.Unseal(string(sealed))
+}
+
+func (h history) write(path string, source []byte) error {
 	if err := os.MkdirAll(h.folder, 0o700); err != nil {
 		return err
 	}
+	return atomicfile.Write(path, []byte(h.sealer.Seal(source)), 0o600)
+}
+
+// setAside keeps the last text that was overwritten without having been in force.
+func (h history) setAside(source []byte) error {
+	return h.write(filepath.Join(h.folder, "overwritten.yaml"), source)
+}
+
+func (h history) add(source []byte) error {
 	ids, id := h.ids(), uint64(1)
 	if len(ids) > 0 {
 		id = ids[len(ids)-1] + 1
 	}
-	if err := atomicfile.Write(h.path(id), source, 0o600); err != nil {
+	if err := h.write(h.path(id), source); err != nil {
 		return err
 	}
 	for ; h.keep > 0 && len(ids) >= h.keep; ids = ids[1:] {

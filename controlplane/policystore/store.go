@@ -11,7 +11,9 @@ import (
 	"time"
 
 	"github.com/agentgate-mcp/agentgate/controlplane/audit"
+	"github.com/agentgate-mcp/agentgate/controlplane/policy"
 	"github.com/agentgate-mcp/agentgate/internal/home"
+	"github.com/agentgate-mcp/agentgate/internal/secrets"
 )
 
 // Files in use are read again at this interval. That follows renames, symlinks
@@ -25,14 +27,15 @@ type Options struct {
 	Log  *audit.Log
 	// Keep is how many versions of each file are kept; zero is all.
 	Keep int
-	// Mask hides secrets in text that is recorded or shown.
-	Mask func(string) string
+	// Detector finds the secrets to hide in whatever is recorded, kept or shown.
+	Detector *secrets.Detector
 	// Changed is called when a file's version or error changes. It must not block.
 	Changed func()
 }
 
 // Store holds every policy that has been used since the daemon started.
 type Store struct {
+	*Sealer
 	options Options
 
 	mu    sync.Mutex
@@ -40,8 +43,17 @@ type Store struct {
 }
 
 // New returns an empty store.
-func New(options Options) *Store {
-	return &Store{options: options, files: map[string]*File{}}
+func New(options Options) (*Store, error) {
+	sealer, err := newSealer(options.Home.Join("policy.key"), options.Detector)
+	if err != nil {
+		return nil, err
+	}
+	return &Store{Sealer: sealer, options: options, files: map[string]*File{}}, nil
+}
+
+func (s *Store) newFile(path string) *File {
+	folder := s.options.Home.Join("policy-history", Digest([]byte(path))[:16])
+	return &File{Path: path, options: &s.options, history: history{folder, s.options.Keep, s.Sealer}}
 }
 
 // Open returns the policy at an absolute path, freshly read. An empty path means
@@ -51,12 +63,47 @@ func (s *Store) Open(path string) *File {
 	s.mu.Lock()
 	file := s.files[path]
 	if file == nil {
-		file = newFile(path, &s.options)
+		file = s.newFile(path)
 		s.files[path] = file
 	}
 	s.mu.Unlock()
-	file.reload(audit.Actor{})
+	file.reload()
 	return file
+}
+
+// InUse is Open for the home's policy and for those that a relay has named, and
+// returns nil for any other. The path may be masked, as it is shown.
+func (s *Store) InUse(path string) *File {
+	if path == "" || path == s.options.Home.Policy() {
+		return s.Open("")
+	}
+	for _, file := range s.Files() {
+		if file.Path == path || s.options.Detector.Mask(file.Path) == path {
+			return s.Open(file.Path)
+		}
+	}
+	return nil
+}
+
+// Recall is Open for a policy that an earlier daemon had in use, and returns nil for any other.
+func (s *Store) Recall(path string) *File {
+	if len(s.newFile(path).history.ids()) == 0 {
+		return nil
+	}
+	return s.Open(path)
+}
+
+// Kept returns the kept version of a policy that has a digest, or with no digest
+// the latest. It returns nil if there is none.
+func (s *Store) Kept(path, digest string) *policy.Policy {
+	h := s.newFile(path).history
+	for _, id := range slices.Backward(h.ids()) {
+		if source, err := h.source(id); err == nil && (digest == "" || digest == Digest(source)) {
+			parsed, _ := policy.Parse(source)
+			return parsed
+		}
+	}
+	return nil
 }
 
 // Files lists the policies, by path.
@@ -81,7 +128,7 @@ func (s *Store) Watch(ctx context.Context) {
 			return
 		case <-ticker.C:
 			for _, file := range s.Active() {
-				file.reload(audit.Actor{})
+				file.reload()
 			}
 		}
 	}

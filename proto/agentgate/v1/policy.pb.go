@@ -218,7 +218,7 @@ func (x *GetPolicyRequest) GetPath() string {
 type GetPolicyResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Path  string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
-	// The file as it is on disk.
+	// The file as it is on disk, with a placeholder for each secret. A request may send placeholders back.
 	Source        string `protobuf:"bytes,2,opt,name=source,proto3" json:"source,omitempty"`
 	Digest        string `protobuf:"bytes,3,opt,name=digest,proto3" json:"digest,omitempty"`
 	ReadOnly      bool   `protobuf:"varint,4,opt,name=read_only,json=readOnly,proto3" json:"read_only,omitempty"`
@@ -1142,7 +1142,9 @@ type ReplayRecordsRequest struct {
 	Source string                 `protobuf:"bytes,2,opt,name=source,proto3" json:"source,omitempty"`
 	Filter *RecordFilter          `protobuf:"bytes,3,opt,name=filter,proto3" json:"filter,omitempty"`
 	// How many of the latest calls to replay; zero for the default.
-	Limit         uint32 `protobuf:"varint,4,opt,name=limit,proto3" json:"limit,omitempty"`
+	Limit uint32 `protobuf:"varint,4,opt,name=limit,proto3" json:"limit,omitempty"`
+	// Replay the calls of every policy, and not only those of the one at path.
+	AllPolicies   bool `protobuf:"varint,5,opt,name=all_policies,json=allPolicies,proto3" json:"all_policies,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1203,6 +1205,13 @@ func (x *ReplayRecordsRequest) GetLimit() uint32 {
 		return x.Limit
 	}
 	return 0
+}
+
+func (x *ReplayRecordsRequest) GetAllPolicies() bool {
+	if x != nil {
+		return x.AllPolicies
+	}
+	return false
 }
 
 type ReplayRecordsResponse struct {
@@ -1476,12 +1485,13 @@ const file_agentgate_v1_policy_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\tR\x06source\"C\n" +
 	"\x15ExplainRecordResponse\x12*\n" +
-	"\x04call\x18\x01 \x01(\v2\x16.agentgate.v1.RejudgedR\x04call\"\x8c\x01\n" +
+	"\x04call\x18\x01 \x01(\v2\x16.agentgate.v1.RejudgedR\x04call\"\xaf\x01\n" +
 	"\x14ReplayRecordsRequest\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\tR\x06source\x122\n" +
 	"\x06filter\x18\x03 \x01(\v2\x1a.agentgate.v1.RecordFilterR\x06filter\x12\x14\n" +
-	"\x05limit\x18\x04 \x01(\rR\x05limit\"\x95\x01\n" +
+	"\x05limit\x18\x04 \x01(\rR\x05limit\x12!\n" +
+	"\fall_policies\x18\x05 \x01(\bR\vallPolicies\"\x95\x01\n" +
 	"\x15ReplayRecordsResponse\x12\x1a\n" +
 	"\breplayed\x18\x01 \x01(\x04R\breplayed\x12\x18\n" +
 	"\achanged\x18\x02 \x01(\x04R\achanged\x12\x18\n" +

@@ -68,6 +68,8 @@ type Record struct {
 	PolicyFile   string   `protobuf:"bytes,25,opt,name=policy_file,json=policyFile,proto3" json:"policy_file,omitempty"`
 	PolicyDigest string   `protobuf:"bytes,26,opt,name=policy_digest,json=policyDigest,proto3" json:"policy_digest,omitempty"`
 	ProjectRoot  string   `protobuf:"bytes,27,opt,name=project_root,json=projectRoot,proto3" json:"project_root,omitempty"`
+	// A client's built-in tool, to which the lists and the defaults do not apply.
+	Hook bool `protobuf:"varint,39,opt,name=hook,proto3" json:"hook,omitempty"`
 	// What happened: how a call ended, how an approval was answered, which mode
 	// was set, whether a tool was trusted.
 	Status      string       `protobuf:"bytes,28,opt,name=status,proto3" json:"status,omitempty"`
@@ -307,6 +309,13 @@ func (x *Record) GetProjectRoot() string {
 	return ""
 }
 
+func (x *Record) GetHook() bool {
+	if x != nil {
+		return x.Hook
+	}
+	return false
+}
+
 func (x *Record) GetStatus() string {
 	if x != nil {
 		return x.Status
@@ -388,7 +397,7 @@ var File_agentgate_v1_record_proto protoreflect.FileDescriptor
 
 const file_agentgate_v1_record_proto_rawDesc = "" +
 	"\n" +
-	"\x19agentgate/v1/record.proto\x12\fagentgate.v1\x1a\x18agentgate/v1/facts.proto\x1a\x1dagentgate/v1/inspection.proto\x1a\x1aagentgate/v1/sandbox.proto\"\xdd\b\n" +
+	"\x19agentgate/v1/record.proto\x12\fagentgate.v1\x1a\x18agentgate/v1/facts.proto\x1a\x1dagentgate/v1/inspection.proto\x1a\x1aagentgate/v1/sandbox.proto\"\xf1\b\n" +
 	"\x06Record\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04time\x18\x02 \x01(\tR\x04time\x12\x12\n" +
@@ -421,7 +430,8 @@ const file_agentgate_v1_record_proto_rawDesc = "" +
 	"\vpolicy_file\x18\x19 \x01(\tR\n" +
 	"policyFile\x12#\n" +
 	"\rpolicy_digest\x18\x1a \x01(\tR\fpolicyDigest\x12!\n" +
-	"\fproject_root\x18\x1b \x01(\tR\vprojectRoot\x12\x16\n" +
+	"\fproject_root\x18\x1b \x01(\tR\vprojectRoot\x12\x12\n" +
+	"\x04hook\x18' \x01(\bR\x04hook\x12\x16\n" +
 	"\x06status\x18\x1c \x01(\tR\x06status\x12\x1f\n" +
 	"\vduration_us\x18\x1d \x01(\x04R\n" +
 	"durationUs\x12!\n" +
