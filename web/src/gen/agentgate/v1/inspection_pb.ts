@@ -10,10 +10,11 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file agentgate/v1/inspection.proto.
  */
 export const file_agentgate_v1_inspection: GenFile = /*@__PURE__*/
-  fileDesc("Ch1hZ2VudGdhdGUvdjEvaW5zcGVjdGlvbi5wcm90bxIMYWdlbnRnYXRlLnYxIjsKClNlY3JldFJ1bGUSCgoCaWQYASABKAkSDwoHcGF0dGVybhgCIAEoCRIQCghrZXl3b3JkcxgDIAMoCSJnCgxTZWNyZXRQb2xpY3kSKgoIcGF0dGVybnMYASADKAsyGC5hZ2VudGdhdGUudjEuU2VjcmV0UnVsZRIUCgxleGVtcHRfcnVsZXMYAiADKAkSFQoNZXhlbXB0X3ZhbHVlcxgDIAMoCSK0AQoKSW5zcGVjdGlvbhIwCg5idWlsdF9pbl9ydWxlcxgBIAMoCzIYLmFnZW50Z2F0ZS52MS5TZWNyZXRSdWxlEisKB3NlY3JldHMYAiABKAsyGi5hZ2VudGdhdGUudjEuU2VjcmV0UG9saWN5EhUKDXNlY3JldF9hY3Rpb24YAyABKAkSMAoJaW5qZWN0aW9uGAQgASgLMh0uYWdlbnRnYXRlLnYxLkluamVjdGlvblBvbGljeSLrAQoPSW5qZWN0aW9uUG9saWN5Eg4KBmFjdGlvbhgBIAEoCRIRCgl0aHJlc2hvbGQYAiABKAUSFwoPdG9vbHNfdGhyZXNob2xkGAMgASgFEhsKE3Jlc291cmNlc190aHJlc2hvbGQYBCABKAUSGQoRcHJvbXB0c190aHJlc2hvbGQYBSABKAUSHgoWZGVzY3JpcHRpb25zX3RocmVzaG9sZBgGIAEoBRIWCg5leGVtcHRfc2lnbmFscxgHIAMoCRIsCgpjbGFzc2lmaWVyGAggASgLMhguYWdlbnRnYXRlLnYxLkNsYXNzaWZpZXIidwoKQ2xhc3NpZmllchILCgN1cmwYASABKAkSEAoIcHJvdmlkZXIYAiABKAkSDwoHaGVhZGVycxgDIAMoCRIRCgl0aHJlc2hvbGQYBCABKAESEgoKdGltZW91dF9tcxgFIAEoDRISCgpvbl9mYWlsdXJlGAYgASgJIrMBCgdGaW5kaW5nEgwKBGtpbmQYASABKAkSDAoEcnVsZRgCIAEoCRIQCghsb2NhdGlvbhgDIAEoCRIOCgZhY3Rpb24YBCABKAkSDQoFc2NvcmUYBSABKAUSDQoFZmxhZ3MYBiADKAkSDwoHZXhjZXJwdBgHIAEoCRINCgVjb3VudBgIIAEoDRISCgpjbGFzc2lmaWVyGAkgASgJEhgKEGNsYXNzaWZpZXJfc2NvcmUYCiABKAEiQgoOUGxhY2Vob2xkZXJVc2USEAoIYXJndW1lbnQYASABKAkSDwoHb3JpZ2lucxgCIAMoCRINCgVrbm93bhgDIAEoCEJDWkFnaXRodWIuY29tL2FnZW50Z2F0ZS1tY3AvYWdlbnRnYXRlL3Byb3RvL2FnZW50Z2F0ZS92MTthZ2VudGdhdGV2MWIGcHJvdG8z");
+  fileDesc("Ch1hZ2VudGdhdGUvdjEvaW5zcGVjdGlvbi5wcm90bxIMYWdlbnRnYXRlLnYxIqUBCgpTZWNyZXRSdWxlEgoKAmlkGAEgASgJEg8KB3BhdHRlcm4YAiABKAkSEAoIa2V5d29yZHMYAyADKAkSDAoEbGVhZBgEIAEoDRISCgptaW5fbGVuZ3RoGAUgASgNEg8KB2VudHJvcHkYBiABKAISEwoLc3RhcnRzX3dvcmQYByABKAgSEQoJZW5kc193b3JkGAggASgIEg0KBW5hbWVkGAkgASgIImcKDFNlY3JldFBvbGljeRIqCghwYXR0ZXJucxgBIAMoCzIYLmFnZW50Z2F0ZS52MS5TZWNyZXRSdWxlEhQKDGV4ZW1wdF9ydWxlcxgCIAMoCRIVCg1leGVtcHRfdmFsdWVzGAMgAygJIrQBCgpJbnNwZWN0aW9uEjAKDmJ1aWx0X2luX3J1bGVzGAEgAygLMhguYWdlbnRnYXRlLnYxLlNlY3JldFJ1bGUSKwoHc2VjcmV0cxgCIAEoCzIaLmFnZW50Z2F0ZS52MS5TZWNyZXRQb2xpY3kSFQoNc2VjcmV0X2FjdGlvbhgDIAEoCRIwCglpbmplY3Rpb24YBCABKAsyHS5hZ2VudGdhdGUudjEuSW5qZWN0aW9uUG9saWN5IusBCg9JbmplY3Rpb25Qb2xpY3kSDgoGYWN0aW9uGAEgASgJEhEKCXRocmVzaG9sZBgCIAEoBRIXCg90b29sc190aHJlc2hvbGQYAyABKAUSGwoTcmVzb3VyY2VzX3RocmVzaG9sZBgEIAEoBRIZChFwcm9tcHRzX3RocmVzaG9sZBgFIAEoBRIeChZkZXNjcmlwdGlvbnNfdGhyZXNob2xkGAYgASgFEhYKDmV4ZW1wdF9zaWduYWxzGAcgAygJEiwKCmNsYXNzaWZpZXIYCCABKAsyGC5hZ2VudGdhdGUudjEuQ2xhc3NpZmllciJ3CgpDbGFzc2lmaWVyEgsKA3VybBgBIAEoCRIQCghwcm92aWRlchgCIAEoCRIPCgdoZWFkZXJzGAMgAygJEhEKCXRocmVzaG9sZBgEIAEoARISCgp0aW1lb3V0X21zGAUgASgNEhIKCm9uX2ZhaWx1cmUYBiABKAkiswEKB0ZpbmRpbmcSDAoEa2luZBgBIAEoCRIMCgRydWxlGAIgASgJEhAKCGxvY2F0aW9uGAMgASgJEg4KBmFjdGlvbhgEIAEoCRINCgVzY29yZRgFIAEoBRINCgVmbGFncxgGIAMoCRIPCgdleGNlcnB0GAcgASgJEg0KBWNvdW50GAggASgNEhIKCmNsYXNzaWZpZXIYCSABKAkSGAoQY2xhc3NpZmllcl9zY29yZRgKIAEoASJCCg5QbGFjZWhvbGRlclVzZRIQCghhcmd1bWVudBgBIAEoCRIPCgdvcmlnaW5zGAIgAygJEg0KBWtub3duGAMgASgIQkNaQWdpdGh1Yi5jb20vYWdlbnRnYXRlLW1jcC9hZ2VudGdhdGUvcHJvdG8vYWdlbnRnYXRlL3YxO2FnZW50Z2F0ZXYxYgZwcm90bzM");
 
 /**
- * SecretRule is one secret format.
+ * SecretRule is one secret format. A policy's own rules set only the first three
+ * fields, and their patterns are searched for in the whole text.
  *
  * @generated from message agentgate.v1.SecretRule
  */
@@ -24,18 +25,58 @@ export type SecretRule = Message<"agentgate.v1.SecretRule"> & {
   id: string;
 
   /**
-   * RE2 syntax.
+   * RE2 syntax. In a policy's rule, a group named "secret" narrows what is hidden.
    *
    * @generated from field: string pattern = 2;
    */
   pattern: string;
 
   /**
-   * Lower-case literals, one of which every match contains.
+   * Literals, one of which every match contains. They ignore case, except that a
+   * built-in one with a capital letter is exact. A policy may leave them out.
    *
    * @generated from field: repeated string keywords = 3;
    */
   keywords: string[];
+
+  /**
+   * How many bytes of a match lie before its keyword.
+   *
+   * @generated from field: uint32 lead = 4;
+   */
+  lead: number;
+
+  /**
+   * @generated from field: uint32 min_length = 5;
+   */
+  minLength: number;
+
+  /**
+   * The least Shannon entropy of a match, in bits per byte.
+   *
+   * @generated from field: float entropy = 6;
+   */
+  entropy: number;
+
+  /**
+   * No letter or digit may come directly before, or directly after, a match.
+   *
+   * @generated from field: bool starts_word = 7;
+   */
+  startsWord: boolean;
+
+  /**
+   * @generated from field: bool ends_word = 8;
+   */
+  endsWord: boolean;
+
+  /**
+   * The keyword is part of a name, such as ALGOLIA_KEY, and the pattern describes
+   * the whole of its value.
+   *
+   * @generated from field: bool named = 9;
+   */
+  named: boolean;
 };
 
 /**
