@@ -112,7 +112,7 @@ func TestShimWithNothingToJudgeBy(t *testing.T) {
 				}
 			}
 
-			prepare(w, "sandbox: {no_network: true}\n")
+			prepare(w, "sandbox: [{no_network: true}]\n")
 			unconfined := w.Shim("--", "touch", "started")
 			if unconfined.Wait() != 1 || w.Exists("started") || !strings.Contains(unconfined.Stderr(), cause) {
 				t.Errorf("exit code %d: %s", unconfined.Wait(), unconfined.Stderr())
@@ -124,7 +124,7 @@ func TestShimWithNothingToJudgeBy(t *testing.T) {
 func TestShimSaysWhenItsServerLacksASandbox(t *testing.T) {
 	w, server := stdioWorld(t, harness.Script{})
 	shim := w.Connect(server.Wrapped()...)
-	w.Policy(harness.AllowAll + "sandbox: {no_network: true}\n")
+	w.Policy(harness.AllowAll + "sandbox: [{no_network: true}]\n")
 	shim.AwaitStderr("restart the server")
 }
 
