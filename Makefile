@@ -13,7 +13,7 @@ protoc-gen-go-grpc.source := google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.
 protoc-gen-connect-go.source := connectrpc.com/connect/cmd/protoc-gen-connect-go@v1.21.1
 GENERATORS := $(addprefix $(TOOLS)/,buf protoc-gen-go protoc-gen-go-grpc protoc-gen-connect-go)
 
-.PHONY: build install demo test test-full lint generate bench
+.PHONY: build install demo test test-full soak lint generate bench
 
 build:
 	CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/ $(COMMANDS)
@@ -26,6 +26,10 @@ demo: build
 
 test:
 	CGO_ENABLED=0 go test ./... ./e2e/...
+
+SOAK ?= 10m
+soak:
+	SOAK=$(SOAK) go test ./e2e -run '^TestSoak$$' -v -timeout 0
 
 bench: build
 	go run ./e2e/cmd/bench -bin bin $(BENCH)

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -97,4 +98,63 @@ func TestNpxInContain(t *testing.T) {
 		t.Fatal(result)
 	}
 	expect("from the user's cache", "greeted EACCES")
+}
+
+// Each answers a request with the text of the file that it names, or with why it cannot.
+const (
+	nodeReader = `import { createInterface } from "node:readline";
+import { read } from "./reading.mjs";
+for await (const line of createInterface({ input: process.stdin })) {
+  const { id, params } = JSON.parse(line);
+  const text = await read(params.arguments.path).catch(String);
+  console.log(JSON.stringify({ jsonrpc: "2.0", id, result: { content: [{ type: "text", text }] } }));
+}`
+	pythonReader = `import asyncio, json, ssl, sys, tempfile
+from reading import read
+asyncio.run(asyncio.sleep(0))
+tempfile.TemporaryFile()
+for line in sys.stdin:
+    request = json.loads(line)
+    try:
+        text = read(request["params"]["arguments"]["path"])
+    except OSError as error:
+        text = str(error)
+    print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": {"content": [{"type": "text", "text": text}]}}), flush=True)`
+)
+
+func TestScriptServersInContain(t *testing.T) {
+	t.Parallel()
+	python := func(t *testing.T, w *harness.World) string {
+		if _, err := exec.LookPath("python3"); err != nil {
+			t.Skip(err)
+		}
+		w.Write(w.InHome("my tools", "reading.py"), "def read(path): return open(path).read()")
+		return w.Write(w.InHome("my tools", "server.py"), pythonReader)
+	}
+	for name, command := range map[string]func(*testing.T, *harness.World) []string{
+		"node": func(_ *testing.T, w *harness.World) []string {
+			w.Write(w.InHome("my tools", "reading.mjs"), `import fs from "node:fs/promises"; export const read = (path) => fs.readFile(path, "utf8");`)
+			return []string{"node", w.Write(w.InHome("my tools", "server.mjs"), nodeReader)}
+		},
+		"python": func(t *testing.T, w *harness.World) []string { return []string{"python3", python(t, w)} },
+		"python in a virtual environment": func(t *testing.T, w *harness.World) []string {
+			script := python(t, w)
+			if result := w.Person().Run("python3", "-m", "venv", "--without-pip", w.InHome("venv")); result.Code != 0 {
+				t.Skip(result)
+			}
+			return []string{w.InHome("venv", "bin", "python"), script}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := sandboxWorld(t, "--mode", "contain")
+			shim := w.Shim(append([]string{"--mode", "contain", "--"}, command(t, w)...)...)
+			if got := shim.MustCall("read", harness.Args{"path": w.Write("notes", "open words")}); got != "open words" {
+				t.Errorf("in the project it read %q", got)
+			}
+			beside := w.Write(w.InHome("my tools", "diary"), "private words")
+			if got := shim.MustCall("read", harness.Args{"path": beside}); !strings.Contains(got, "ermission denied") {
+				t.Errorf("beside its script it read %q", got)
+			}
+		})
+	}
 }

@@ -5,6 +5,7 @@ package e2e_test
 import (
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -106,5 +107,17 @@ func TestAMistypedProgramStartsNothingEvenAtBestEffort(t *testing.T) {
 	result := w.Client().Run(harness.Bin("agentgate"), "--allow-bin", "gti", "--no-network-best-effort", "--", "touch", "started")
 	if result.Code == 0 || !strings.Contains(result.Stderr, `--allow-bin "gti"`) || w.Exists("started") {
 		t.Errorf("got %s", result)
+	}
+}
+
+func TestContainmentNeedsNoRoot(t *testing.T) {
+	if os.Getuid() != 0 && !harness.IsRerun() {
+		t.Skip("the other tests show it")
+	}
+	t.Parallel()
+	if inNamespaceAs(t, 1000) {
+		t.Run("contain", TestContainBindsTheServerAndShowsItsLayers)
+		t.Run("programs", TestSandboxFromThePolicy)
+		t.Run("hosts", TestAllowHostRecordsARefusedConnection)
 	}
 }

@@ -3,8 +3,10 @@ package e2e_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"syscall"
 	"testing"
 
@@ -57,42 +59,55 @@ func TestFileSizeLimit(t *testing.T) {
 // This one fills a real file system: a small one, which only the test can see.
 func TestFullDisk(t *testing.T) {
 	t.Parallel()
-	if !withOwnMounts(t) {
+	if !inNamespaceAs(t, 0) {
 		return
 	}
+	disk := smallDisk(t, 8)
+	w := harness.New(t)
+	w.GateHome = disk
+	var free func()
+	testUnwritableLog(t, w, func() { free = fillDisk(t, disk) }, func() { free() })
+}
+
+// smallDisk mounts a file system. Call it before harness.New, so that it outlasts the world.
+func smallDisk(t *testing.T, mebibytes int) string {
 	disk := t.TempDir()
-	if err := unix.Mount("tmpfs", disk, "tmpfs", 0, "size=8m,mode=0700"); err != nil {
+	if err := unix.Mount("tmpfs", disk, "tmpfs", 0, fmt.Sprintf("size=%dm,mode=0700", mebibytes)); err != nil {
 		t.Skipf("cannot mount a small file system: %v", err)
 	}
 	t.Cleanup(func() { _ = unix.Unmount(disk, unix.MNT_DETACH) })
-	w := harness.New(t)
-	w.GateHome = disk
-	ballast := w.InGateHome("ballast")
-	fill := func() {
-		if err := os.WriteFile(ballast, make([]byte, 8<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
-			t.Fatalf("the disk did not fill: %v", err)
-		}
-	}
-	testUnwritableLog(t, w, fill, func() { _ = os.Remove(ballast) })
+	return disk
 }
 
-// withOwnMounts runs the test again in a new user and mount namespace, and is true there.
-func withOwnMounts(t *testing.T) bool {
-	const marker = "E2E_OWN_MOUNTS"
-	if os.Getenv(marker) != "" {
+func fillDisk(t *testing.T, disk string) (free func()) {
+	ballast := filepath.Join(disk, "ballast")
+	file, err := os.Create(ballast)
+	for chunk := make([]byte, 1<<20); err == nil; {
+		_, err = file.Write(chunk)
+	}
+	if !errors.Is(err, syscall.ENOSPC) {
+		t.Errorf("the disk did not fill: %v", err)
+	}
+	_ = file.Close()
+	return func() { _ = os.Remove(ballast) }
+}
+
+// inNamespaceAs runs the test again as this user of a new user and mount namespace, and is true there.
+func inNamespaceAs(t *testing.T, user int) bool {
+	if harness.IsRerun() {
 		return true
 	}
-	again := harness.Rerun(t, marker+"=1")
+	again := harness.Rerun(t)
 	again.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS,
-		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
-		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
+		UidMappings: []syscall.SysProcIDMap{{ContainerID: user, HostID: os.Getuid(), Size: 1}},
+		GidMappings: []syscall.SysProcIDMap{{ContainerID: user, HostID: os.Getgid(), Size: 1}},
 	}
 	output, err := again.CombinedOutput()
 	if _, ran := errors.AsType[*exec.ExitError](err); ran {
 		t.Fatalf("%s", output)
 	} else if err != nil || bytes.Contains(output, []byte("--- SKIP")) {
-		t.Skipf("this system allows no private mounts: %v\n%s", err, output)
+		t.Skipf("this system lacks what the test needs: %v\n%s", err, output)
 	}
 	t.Logf("%s", output)
 	return false

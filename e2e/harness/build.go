@@ -38,7 +38,7 @@ func build() (err error) {
 	} else {
 		args = append(args, "-ldflags=-s -w")
 	}
-	if os.Getenv(builtVariable) != "" {
+	if IsRerun() {
 		return nil
 	}
 	cmd := exec.Command("go", append(args, "-o", binDir+"/", "./.../cmd/agent...", "./e2e/cmd/...",
@@ -57,12 +57,15 @@ func build() (err error) {
 // tests depend on the product's source, but it caches no run that read such a file.
 func cacheStamp() string { return filepath.Join(binDir, ".uncached") }
 
-// Rerun is a command that runs this top-level test alone, with more variables.
-func Rerun(t testing.TB, env ...string) *exec.Cmd {
+// Rerun is a command that runs this top-level test alone.
+func Rerun(t testing.TB) *exec.Cmd {
 	cmd := exec.Command(os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
-	cmd.Env = append(append(os.Environ(), builtVariable+"=1"), env...)
+	cmd.Env = append(os.Environ(), builtVariable+"=1")
 	return cmd
 }
+
+// IsRerun reports whether this process is such a command.
+func IsRerun() bool { return os.Getenv(builtVariable) != "" }
 
 // Repository is the top folder of the checkout.
 func Repository() string { return filepath.Dir(e2eDir) }
