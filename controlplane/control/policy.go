@@ -14,6 +14,7 @@ import (
 	"github.com/agentgate-mcp/agentgate/controlplane/gate"
 	"github.com/agentgate-mcp/agentgate/controlplane/policy"
 	"github.com/agentgate-mcp/agentgate/controlplane/policystore"
+	"github.com/agentgate-mcp/agentgate/internal/document"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
 
@@ -49,7 +50,7 @@ func (a policyAPI) writableFile(ctx context.Context, path string) (*policystore.
 
 // failure masks its cause, which may quote a policy.
 func (a policyAPI) failure(code connect.Code, cause error) error {
-	_, invalid := errors.AsType[*policy.InvalidError](cause)
+	_, invalid := errors.AsType[*document.InvalidError](cause)
 	_, unsealable := errors.AsType[*policystore.PlaceholderError](cause)
 	switch {
 	case invalid || unsealable:

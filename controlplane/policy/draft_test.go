@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/agentgate-mcp/agentgate/controlplane/policy/document"
+	"github.com/agentgate-mcp/agentgate/internal/document"
 )
 
 func (w *world) draft(source, call, decision string) (*Draft, error) {

@@ -1,6 +1,6 @@
 package policy
 
-import "github.com/agentgate-mcp/agentgate/controlplane/policy/document"
+import "github.com/agentgate-mcp/agentgate/internal/document"
 
 // These types are the file format. The parser and the JSON Schema both follow from their tags.
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agentgate-mcp/agentgate/controlplane/policy/document"
+	"github.com/agentgate-mcp/agentgate/internal/document"
 )
 
 func blockLines(comment string, fields []field) []string {

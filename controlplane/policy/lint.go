@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agentgate-mcp/agentgate/controlplane/policy/document"
 	"github.com/agentgate-mcp/agentgate/controlplane/policy/glob"
+	"github.com/agentgate-mcp/agentgate/internal/document"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/agentgate-mcp/agentgate/controlplane/policy/document"
+	"github.com/agentgate-mcp/agentgate/internal/document"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
 

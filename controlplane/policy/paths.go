@@ -11,8 +11,8 @@ import (
 
 	"github.com/agentgate-mcp/agentgate/controlplane/facts"
 	"github.com/agentgate-mcp/agentgate/controlplane/facts/paths"
-	"github.com/agentgate-mcp/agentgate/controlplane/policy/document"
 	"github.com/agentgate-mcp/agentgate/controlplane/policy/glob"
+	"github.com/agentgate-mcp/agentgate/internal/document"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
 

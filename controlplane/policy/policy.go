@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/agentgate-mcp/agentgate/controlplane/facts"
-	"github.com/agentgate-mcp/agentgate/controlplane/policy/document"
+	"github.com/agentgate-mcp/agentgate/internal/document"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
 

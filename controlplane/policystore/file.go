@@ -16,6 +16,7 @@ import (
 	"github.com/agentgate-mcp/agentgate/controlplane/audit"
 	"github.com/agentgate-mcp/agentgate/controlplane/policy"
 	"github.com/agentgate-mcp/agentgate/internal/atomicfile"
+	"github.com/agentgate-mcp/agentgate/internal/document"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
 
@@ -69,7 +70,7 @@ func (f *File) Follow() (stop func()) {
 }
 
 // Read returns the file as it is on disk.
-func (f *File) Read() ([]byte, error) { return policy.ReadFile(f.Path) }
+func (f *File) Read() ([]byte, error) { return document.ReadFile(f.Path) }
 
 // Save writes a valid policy and puts it in force. Unless baseDigest is empty,
 // the file must still have that digest.

@@ -91,6 +91,7 @@ type Node struct {
 	Flow bool
 
 	size int
+	bare bool // a scalar that YAML reads as a number or a flag
 }
 
 // Get returns a map's key and value, or nils.
@@ -229,7 +230,7 @@ func (b *builder) build(source ast.Node) *Node {
 	case *ast.StringNode:
 		n.Kind, n.Text = Scalar, source.Value
 	case ast.ScalarNode:
-		n.Kind, n.Text = Scalar, source.GetToken().Value
+		n.Kind, n.Text, n.bare = Scalar, source.GetToken().Value, true
 	default:
 		b.problems.Error(n.At, "this kind of YAML is not supported", "Write plain keys, lists and values.")
 	}

@@ -1,0 +1,46 @@
+package document
+
+import (
+	"fmt"
+	"os"
+
+	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
+)
+
+// ReadFile returns the text of a file that is small enough to be a document.
+func ReadFile(path string) ([]byte, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, fmt.Errorf("%s is not a regular file", path)
+	case info.Size() > MaxBytes:
+		return nil, fmt.Errorf("%s is over the limit of %d MiB", path, MaxBytes>>20)
+	}
+	return os.ReadFile(path)
+}
+
+// InvalidError is the first error in a document.
+type InvalidError struct {
+	Path    string
+	Problem *pb.Problem
+}
+
+func (e *InvalidError) Error() string {
+	text := fmt.Sprintf("%s:%d:%d: %s", e.Path, e.Problem.GetLine(), e.Problem.GetColumn(), e.Problem.GetMessage())
+	if suggestion := e.Problem.GetSuggestion(); suggestion != "" {
+		text += " (" + suggestion + ")"
+	}
+	return text
+}
+
+// FirstError returns an *InvalidError, or nil if the problems are only warnings.
+func FirstError(path string, problems []*pb.Problem) error {
+	for _, problem := range problems {
+		if !problem.GetWarning() {
+			return &InvalidError{path, problem}
+		}
+	}
+	return nil
+}
