@@ -80,7 +80,7 @@ func npmRegistry(t *testing.T) *httptest.Server {
 func TestNpxInContain(t *testing.T) {
 	w := sandboxWorld(t, "--mode", "contain", "--allow-host", "127.0.0.1")
 	registry := npmRegistry(t)
-	w.Env["npm_config_registry"], w.Env["npm_config_update_notifier"] = registry.URL, "false"
+	w.Env["npm_config_registry"], w.Env["npm_config_update_notifier"], w.Env["npm_config_audit"] = registry.URL, "false", "false"
 	expect := func(what, want string, flags ...string) {
 		t.Helper()
 		shim := w.Shim(append(flags, "--mode", "contain", "--", "npx", "-y", "greeter")...)

@@ -165,3 +165,19 @@ func TestStdioPinsHoldForAClientThatNeverLists(t *testing.T) {
 		})
 	}
 }
+
+func TestStdioSpeaksEveryEarlierRevision(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	w.Policy(harness.AllowAll + "rules: [{id: no-errors, tools: test_error_handling, decision: deny}]\n")
+	for _, w.Era = range []harness.Era{"2024-11-05", "2025-03-26", "2025-06-18"} {
+		shim := w.Shim("--", harness.Bin("everything-server"))
+		if agreed := shim.Greet().Get("result.protocolVersion").Str(); agreed != string(w.Era) {
+			t.Errorf("asked for %s, and got %s", w.Era, agreed)
+		}
+		shim.MustCall("test_simple_text", nil)
+		if reply := shim.Call("test_error_handling", nil); !reply.Refused() {
+			t.Errorf("in %s, got %s", w.Era, reply)
+		}
+	}
+}
