@@ -184,7 +184,7 @@ func (r *request) fetchPage(ctx context.Context, cursor jsontree.Value) (jsontre
 	own.admit(&r.x.toServer)
 	r.x.mu.Unlock()
 	data := envelope("id", id, "method", quote(methodListTools), "params", object(params...))
-	r.delivery.Onward(Message{Data: data, Method: methodListTools, Own: true})
+	r.delivery.Onward(Message{Data: data, Method: methodListTools, Own: true, ID: own.id, Abandon: own.cancel})
 
 	p, err := own.awaitReply()
 	if err != nil {

@@ -122,6 +122,9 @@ func (x *Exchange) start(ctx context.Context, r *request) {
 	case r.fault != nil:
 	case r.id != nil:
 		r.admit(outward)
+		if r.method == methodInitialize {
+			x.conn.tools.expire() // a new session may be with a new version of the server
+		}
 	case r.method == methodCancelled:
 		r.moot = x.cancelRequest(r)
 	case r.method == methodToolsChanged && r.fromServer:

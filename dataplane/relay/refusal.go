@@ -29,6 +29,9 @@ func faultText(f *fault) string {
 }
 
 func lostText(cause error) string {
+	if _, ok := errors.AsType[Undelivered](cause); ok {
+		return pb.RefusalPrefix + "The call was not run: " + cause.Error() + "."
+	}
 	return pb.RefusalPrefix + "No reply will come: " + cause.Error() + ". The request had been passed on, and may have taken effect."
 }
 

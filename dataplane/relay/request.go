@@ -101,15 +101,16 @@ func (x *Exchange) retire(r *request) *listener {
 func (r *request) forward(data []byte) error {
 	r.x.mu.Lock()
 	err := context.Cause(r.ctx)
+	var abandon func(error)
 	if err == nil && r.expectsReply() {
-		r.replies = make(chan *reply, 1)
+		r.replies, abandon = make(chan *reply, 1), r.cancel
 	}
 	r.x.mu.Unlock()
 	if err != nil {
 		return err
 	}
 	r.forwarded = time.Now()
-	r.delivery.pass(&r.message, data)
+	r.delivery.pass(&r.message, data, abandon)
 	r.place.leave()
 	return nil
 }
@@ -166,7 +167,7 @@ func (r *request) deliver(p *reply, data []byte) {
 	if r.delivery.isBatch {
 		r.delivery.answer(data)
 	} else {
-		p.delivery.pass(&p.message, data)
+		p.delivery.pass(&p.message, data, nil)
 	}
 }
 

@@ -20,7 +20,17 @@ type Message struct {
 	Rewritten bool
 	// Own means that the relay made the message.
 	Own bool
+	// ID is that of a request or a reply, as it was written; nil if there is none.
+	ID []byte
+	// Abandon is set on a request. It says why no reply will come, and does nothing
+	// once one has. See [Undelivered].
+	Abandon func(cause error)
 }
+
+// Undelivered is a cause that stopped a request before the other side could act on it.
+type Undelivered struct{ Cause error }
+
+func (u Undelivered) Error() string { return u.Cause.Error() }
 
 // Sink takes messages in the order in which they must be sent. Any goroutine may
 // call it. It should queue rather than block, since later messages wait for it.
@@ -52,9 +62,9 @@ type delivery struct {
 }
 
 // pass sends on one of the frame's messages, as data.
-func (d *delivery) pass(m *message, data []byte) {
+func (d *delivery) pass(m *message, data []byte, abandon func(error)) {
 	untouched := len(data) == len(m.raw) && &data[0] == &m.raw[0]
-	d.Onward(Message{Data: data, Method: m.method, Rewritten: d.isBatch || !untouched})
+	d.Onward(Message{Data: data, Method: m.method, Rewritten: d.isBatch || !untouched, ID: m.id, Abandon: abandon})
 }
 
 // answer sends the sender a reply, or keeps it to merge with the rest of its batch.
