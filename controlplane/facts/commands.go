@@ -124,6 +124,7 @@ func (f *finder) noteEffects(c shell.Command, at site) {
 		f.risk |= Network
 	}
 	f.addressed = f.addressed || c.Addressed
+	f.fetches = f.fetches || c.Program == "curl" || c.Program == "wget"
 	f.showsUntrusted = f.showsUntrusted || c.Program == "gh"
 	switch {
 	case at.kind == codeKind || at.kind == urlKind:
@@ -216,13 +217,14 @@ func (f *finder) addFile(text string, bases []string, o shell.Operand, at site) 
 	if !reading.Exists && !o.File && !pathLike {
 		return
 	}
+	if o.Redirect && o.Writes {
+		f.risk |= Write
+		reading.MayCreate()
+	}
 	target := pathTarget(reading)
 	target.Remote, target.Writes, target.Folder = f.remote, o.Writes, o.Folder
 	target.Redirect, target.Operand = o.Redirect, !o.Redirect
 	target.Opaque = o.Redirect && (target.Opaque || o.Opaque)
-	if o.Redirect && o.Writes {
-		f.risk |= Write
-	}
 	f.showsFiles = f.showsFiles || o.File && !o.Writes && reading.Exists && (o.Folder || !paths.IsFolder(reading.Value))
 	f.add(target, at)
 }

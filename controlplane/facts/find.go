@@ -1,10 +1,12 @@
 package facts
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agentgate-mcp/agentgate/controlplane/facts/paths"
 	"github.com/agentgate-mcp/agentgate/controlplane/facts/shell"
@@ -84,6 +86,11 @@ type finder struct {
 	risk   Risk
 	err    error
 
+	// Room for an ordinary call, so that it takes one allocation.
+	dottedRoom [32]byte
+	targetRoom [2]*pb.Target
+
+	decoded  bool   // the value being visited was JSON within a string
 	dotted   []byte // of the value being visited
 	judged   int    // how many values have had a meaning
 	scripts  int    // how many bytes of commands have been read
@@ -92,6 +99,7 @@ type finder struct {
 	seen     map[targetKey]bool
 
 	localFiles, addressed, showsFiles, showsUntrusted, posts, sql bool
+	fetches                                                       bool // a command shows what a host answers
 	strayProgram                                                  bool // a command may reach anywhere
 }
 
@@ -100,6 +108,7 @@ type site struct {
 	name     string
 	kind     kind
 	schema   *schema
+	array    *schema // of the array that the value is in
 	beside   siblings
 	bases    []string
 	unlisted bool
@@ -131,6 +140,7 @@ func (p *Place) find(in Input) (*Call, error) {
 	if in.Hints != nil && in.Hints.Remote != nil {
 		f.remote = *in.Hints.Remote
 	}
+	f.dotted, f.facts.Targets = f.dottedRoom[:0], f.targetRoom[:0]
 	top := site{schema: in.Tool.schema, bases: p.bases}
 	for _, uri := range in.URIs {
 		f.addResource(uri, top)
@@ -161,7 +171,7 @@ func (f *finder) visit(value jsontree.Value, at site) {
 	case kind == jsontree.Array && at.kind == commandKind && isArgv(value):
 		f.addCommand(value, at)
 	case kind == jsontree.Array:
-		at.schema = at.schema.element()
+		at.array, at.schema = at.schema, at.schema.element()
 		length := len(f.dotted)
 		for position, element := range value.Elements() {
 			f.step(length, strconv.Itoa(position))
@@ -170,6 +180,28 @@ func (f *finder) visit(value jsontree.Value, at site) {
 		f.dotted = f.dotted[:length]
 	case kind == jsontree.String:
 		f.visitString(value, at)
+		f.visitEncoded(value, at)
+	}
+}
+
+// visitEncoded reads an array or object that was sent as a string. Models do
+// that, and Python's servers decode it.
+func (f *finder) visitEncoded(value jsontree.Value, at site) {
+	if f.decoded || at.kind == textKind || at.kind == bodyKind || at.kind == codeKind || at.schema != nil && at.schema.text && !at.schema.structured {
+		return
+	}
+	text := bytes.TrimSpace(value.Decode(&f.scratch))
+	if !bytes.HasPrefix(text, []byte("[")) && !bytes.HasPrefix(text, []byte("{")) {
+		return
+	}
+	inner, err := jsontree.Parse(bytes.Clone(text), jsontree.DefaultDepth)
+	switch {
+	case err == nil:
+		f.decoded = true
+		f.visit(inner, at)
+		f.decoded = false
+	case at.schema != nil && at.schema.structured && !at.schema.text && at.schema != at.array:
+		f.err = fmt.Errorf("the argument %q must be an array or an object, and is a string that is not strict JSON", f.argument(at))
 	}
 }
 
@@ -188,7 +220,10 @@ func (f *finder) step(length int, name string) {
 	f.dotted = append(f.dotted, name...)
 }
 
-func (f *finder) argument() string {
+func (f *finder) argument(at site) string {
+	if string(f.dotted) == at.name && len(at.name) <= maxNameBytes && utf8.ValidString(at.name) {
+		return at.name
+	}
 	return strings.ToValidUTF8(string(f.dotted[:min(len(f.dotted), maxNameBytes)]), "")
 }
 
@@ -211,12 +246,14 @@ func (f *finder) visitObject(object jsontree.Value, at site) {
 	members := make([]member, 0, 4)
 	bases, hasCommand, length := at.bases, false, len(f.dotted)
 	var beside siblings
-	for name, value := range object.Members() {
-		m := member{site: site{name: name.Text(), bases: at.bases}, value: value}
+	allListed := true
+	for key, value := range object.Members() {
+		name := f.Tool.nameOf(key.Decode(&f.scratch))
+		m := member{site: site{name: name.text, bases: at.bases}, value: value}
 		var listed bool
 		m.schema, listed = at.schema.member(m.name)
 		m.unlisted = at.unlisted || !listed
-		m.kind = f.Tool.kindOf(m.name, m.schema)
+		m.kind, allListed = name.kindGiven(m.schema), allListed && at.schema.lists(m.name)
 		if at.hinted && (at.kind == textKind || at.kind == bodyKind) {
 			m.kind, m.hinted = at.kind, true
 		}
@@ -243,7 +280,7 @@ func (f *finder) visitObject(object jsontree.Value, at site) {
 		}
 		f.step(length, m.name)
 		if m.unlisted && length == 0 && len(f.facts.Unlisted) < MaxTargets {
-			f.facts.Unlisted = append(f.facts.Unlisted, f.argument())
+			f.facts.Unlisted = append(f.facts.Unlisted, f.argument(m.site))
 		}
 		if m.judged = hasCommand && (m.kind == wordsKind || isEnvironment(m.name)); !m.judged { // those go with the command
 			f.visit(m.value, m.site)
@@ -251,7 +288,9 @@ func (f *finder) visitObject(object jsontree.Value, at site) {
 		}
 	}
 	f.dotted = f.dotted[:length]
-	f.refuseTwins(members, at.schema)
+	if !allListed {
+		f.refuseTwins(members, at.schema)
+	}
 }
 
 func isEnvironment(name string) bool {
@@ -260,7 +299,7 @@ func isEnvironment(name string) bool {
 
 // refuseTwins guards against servers that match names without regard to case.
 func (f *finder) refuseTwins(members []member, s *schema) {
-	var spellings map[string]*member
+	var spellings map[string]int // to the member's position
 	for i := range members {
 		m, twin := &members[i], ""
 		if _, listed := s.member(m.name); !listed && m.judged {
@@ -268,13 +307,14 @@ func (f *finder) refuseTwins(members []member, s *schema) {
 		}
 		if len(members) > 1 {
 			if spellings == nil {
-				spellings = make(map[string]*member, len(members))
+				spellings = make(map[string]int, len(members))
 			}
 			folded := paths.Fold(m.name)
-			if other := spellings[folded]; other != nil && (other.judged || m.judged) && (!s.lists(other.name) || !s.lists(m.name)) {
+			position, repeated := spellings[folded]
+			if other := &members[position]; repeated && (other.judged || m.judged) && (!s.lists(other.name) || !s.lists(m.name)) {
 				twin = other.name
 			}
-			spellings[folded] = m
+			spellings[folded] = i
 		}
 		if twin != "" && f.err == nil {
 			f.err = fmt.Errorf("the argument %.64q differs only in case from %.64q, and servers disagree on which one counts", m.name, twin)
@@ -286,8 +326,8 @@ func (f *finder) visitString(value jsontree.Value, at site) {
 	switch at.kind {
 	case textKind:
 	case bodyKind:
-		if f.judged++; len(f.dotted) <= maxNameBytes && !at.unlisted {
-			f.call.Bodies = append(f.call.Bodies, string(f.dotted))
+		if f.judged++; len(f.dotted) <= maxNameBytes && !at.unlisted && !f.decoded {
+			f.call.Bodies = append(f.call.Bodies, f.argument(at))
 		}
 	case commandKind, commandsKind, shellKind, codeKind:
 		f.addCommand(value, at)

@@ -67,17 +67,33 @@ func matchesSteps(pattern, dotted string) bool {
 	}
 }
 
-// kindOf tells what an argument carries from its name, its schema and its tool.
-func (t *Tool) kindOf(name string, s *schema) kind {
+// An argumentName is a name, and what it says in one tool.
+type argumentName struct {
+	text    string
+	kind    kind
+	certain bool // whatever the schema says
+}
+
+// nameOf has the names in the tool's schema ready.
+func (t *Tool) nameOf(text []byte) argumentName {
+	name, ready := t.names[string(text)]
+	if !ready {
+		name.text = string(text)
+		name.kind, name.certain = t.kindOfWords(name.text)
+	}
+	return name
+}
+
+// kindGiven tells what an argument carries from its name and its schema.
+func (n argumentName) kindGiven(s *schema) kind {
 	if s != nil && s.choice {
 		// A fixed word, as in command: "view". A value outside the set still shows by its shape.
 		return verbKind
 	}
-	named, certain := t.kindOfWords(name)
-	if !certain && s != nil && s.kind != unknownKind {
-		return s.kind
+	if !n.certain && s != nil && s.describedKind() != unknownKind {
+		return s.describedKind()
 	}
-	return named
+	return n.kind
 }
 
 func (t *Tool) kindOfWords(name string) (k kind, certain bool) {
@@ -152,7 +168,7 @@ func (t *Tool) kindOfWholeName(name string) kind {
 		return when(t.is(executes), codeKind)
 	case "initscript", "javascript", "manifest", "patchdata":
 		return codeKind
-	case "value", "values", "target", "starttarget", "endtarget":
+	case "value", "values", "target", "starttarget", "endtarget", "key", "name", "filter", "textgone":
 		return when(t.is(inBrowser), textKind)
 	case "resource":
 		return when(named("resources_create"), codeKind)

@@ -1,7 +1,6 @@
 package facts
 
 import (
-	"math/bits"
 	"slices"
 	"strings"
 	"unicode"
@@ -35,16 +34,19 @@ func RiskOf(names []string) Risk {
 	return risk
 }
 
-// Names lists a risk's members.
-func (r Risk) Names() []string {
-	names := make([]string, 0, bits.OnesCount8(uint8(r)))
-	for member, name := range riskNames {
-		if r&(1<<member) != 0 {
-			names = append(names, name)
+var namesOfRisks = func() (all [1 << len(riskNames)][]string) {
+	for risk := range all {
+		for member, name := range riskNames {
+			if risk&(1<<member) != 0 {
+				all[risk] = slices.Clip(append(all[risk], name))
+			}
 		}
 	}
-	return names
-}
+	return all
+}()
+
+// Names lists a risk's members. The list is shared, and must not be changed.
+func (r Risk) Names() []string { return namesOfRisks[r] }
 
 // sqlRisk reports whether text is SQL, and what it does beyond reading.
 func sqlRisk(text string) (risk Risk, isSQL bool) {

@@ -17,15 +17,21 @@ type schema struct {
 	kind    kind // what its format or description makes it
 	choice  bool // it is one of a fixed set of words
 	saved   bool // its description says that something is saved there
+	// text and structured say that a string, and an array or object, are among its types.
+	text, structured bool
 }
 
 type schemaReader struct {
 	root jsontree.Value
 	read map[jsontree.Value]*schema // references may form cycles
+	// names are those of all members, at any depth.
+	names []string
 }
 
-func parseSchema(root jsontree.Value) *schema {
-	return (&schemaReader{root, map[jsontree.Value]*schema{}}).schema(root)
+func parseSchema(root jsontree.Value) (s *schema, names []string) {
+	r := &schemaReader{root: root, read: map[jsontree.Value]*schema{}}
+	s = r.schema(root)
+	return s, r.names
 }
 
 func (r *schemaReader) schema(value jsontree.Value) *schema {
@@ -70,12 +76,15 @@ func (r *schemaReader) merge(s *schema, value jsontree.Value) {
 		}
 		if s.members[name.Text()] == nil {
 			s.members[name.Text()] = r.schema(member)
+			r.names = append(r.names, name.Text())
 		}
 	}
 	if s.items == nil {
 		s.items = r.schema(value.Get("items"))
 	}
 	description := strings.ToLower(value.Get("description").Text())
+	types := string(value.Get("type").Raw())
+	s.text, s.structured = s.text || strings.Contains(types, "string"), s.structured || containsAny(types, "array", "object")
 	s.choice = s.choice || value.Get("enum").Exists() || value.Get("const").Exists()
 	s.saved = s.saved || containsAny(description, "to save", "be saved", "to write", "be written")
 	if s.kind == unknownKind {
@@ -144,4 +153,12 @@ func (s *schema) element() *schema {
 		return s
 	}
 	return s.items
+}
+
+// describedKind is what the schema makes of a value, or of its elements.
+func (s *schema) describedKind() kind {
+	if s.kind == unknownKind && s.items != nil {
+		return s.items.kind
+	}
+	return s.kind
 }

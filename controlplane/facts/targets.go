@@ -19,7 +19,7 @@ func (f *finder) add(target *pb.Target, at site) {
 		return
 	}
 	f.judged++
-	target.Argument, target.Unlisted = f.argument(), at.unlisted
+	target.Argument, target.Unlisted = f.argument(at), at.unlisted
 	f.facts.Targets = append(f.facts.Targets, target)
 }
 
@@ -73,32 +73,34 @@ func (f *finder) addPath(text string, at site) {
 	}
 	if len(text) > MaxPathBytes {
 		if strings.ContainsAny(text, `.\%`) {
-			f.err = fmt.Errorf("the path in %q is longer than %d bytes", f.argument(), MaxPathBytes)
+			f.err = fmt.Errorf("the path in %q is longer than %d bytes", f.argument(at), MaxPathBytes)
 			return
 		}
 		// More likely a file's encoded contents. The NUL keeps it from satisfying an allow rule.
 		text = paths.Clean(text)
 		text = text[:min(len(text), paths.MaxBytes)] + "\x00"
 	}
-	var target *pb.Target
-	if remote {
-		target = pathTarget(paths.Remote(text, f.place.Home))
-	} else {
-		target = pathTarget(f.readLocal(text, at.bases))
-	}
-	source := f.Tool.is(copies) && (f.Tool.is(sends) && !f.Tool.is(visits) || slices.Contains([]string{"source", "src", "from"}, name))
+	origin := name == "source" || name == "src" || name == "from"
+	leftAlone := f.Tool.is(copies) && (origin || f.Tool.is(sends) && !f.Tool.is(visits)) || f.Tool.is(stages) && at.kind != baseKind
 	// A screenshot only reads the page, and still writes the file that it is given.
 	saved := at.kind != urlKind && (f.Tool.is(inBrowser) && !f.Tool.is(sends) || at.schema != nil && at.schema.saved ||
 		containsAny(name, "output", "save", "dest") || name == "requestfilepath" || name == "responsefilepath")
-	target.Remote = remote
-	target.Writes = saved || f.Tool.hintedRisk(f.Hints)&(Write|Destructive) != 0 && !source && at.kind != urlKind
+	writes := saved || f.Tool.hintedRisk(f.Hints)&(Write|Destructive) != 0 && !leftAlone && at.kind != urlKind
+	var reading paths.Reading
+	if remote {
+		reading = paths.Remote(text, f.place.Home)
+	} else if reading = f.readLocal(text, at.bases); writes && !origin && at.kind != baseKind && !f.Tool.is(needsFiles) {
+		reading.MayCreate()
+	}
+	target := pathTarget(reading)
+	target.Remote, target.Writes = remote, writes
 	target.Folder = at.kind == folderKind ||
 		f.Tool.is(recurses) && !at.beside.namesOnly && (at.kind != baseKind || f.risk == Read)
 	if saved {
 		f.risk |= Write
 	}
 	f.localFiles = f.localFiles || !remote && !at.unlisted
-	f.showsFiles = f.showsFiles || !remote && !target.Writes && (!f.Tool.is(namesOnly) || f.Tool.is(recurses))
+	f.showsFiles = f.showsFiles || !remote && !writes && !f.Tool.is(stages) && (!f.Tool.is(namesOnly) || f.Tool.is(recurses))
 	f.add(target, at)
 }
 
@@ -148,7 +150,7 @@ func (f *finder) conclude() {
 			}
 		}
 	}
-	f.showsUntrusted = f.showsUntrusted || len(away) > 0 && (f.addressed || f.risk&Write == 0) || f.Tool.is(showsUntrusted) && f.Tool.risk == Read && !f.localFiles && !hasHost
+	f.showsUntrusted = f.showsUntrusted || len(away) > 0 && (f.addressed || f.fetches || f.risk&Write == 0) || f.Tool.is(showsUntrusted) && f.Tool.risk == Read && !f.localFiles && !hasHost
 	if hasHost {
 		f.risk |= Network
 	}
@@ -199,15 +201,18 @@ func (f *finder) labels() []string {
 	if f.Hints != nil && f.Hints.Labels != nil {
 		return f.Hints.Labels
 	}
-	var labels []string
-	if f.showsUntrusted {
-		labels = append(labels, pb.LabelUntrusted)
+	switch private := f.showsFiles || f.sql; {
+	case f.showsUntrusted && private:
+		return builtInLabels[:]
+	case f.showsUntrusted:
+		return builtInLabels[:1:1]
+	case private:
+		return builtInLabels[1:]
 	}
-	if f.showsFiles || f.sql {
-		labels = append(labels, pb.LabelPrivate)
-	}
-	return labels
+	return nil
 }
+
+var builtInLabels = [...]string{pb.LabelUntrusted, pb.LabelPrivate}
 
 func onlyFile(targets []*pb.Target) string {
 	file := ""

@@ -13,6 +13,7 @@ type Tool struct {
 	Name string
 
 	schema *schema
+	names  map[string]argumentName
 	traits trait
 	risk   Risk
 }
@@ -42,6 +43,8 @@ const (
 	namesOnly // it lists names, and shows no contents
 	onFiles
 	editsFiles // if it is given a path, that is what it changes
+	needsFiles // it changes only files that exist
+	stages     // it changes a repository, and not the files that it is given
 	inBrowser
 	onDatabase
 	onProcess
@@ -89,7 +92,7 @@ func traitsOf(word string) trait {
 	case "run", "deploy", "bash", "shell", "powershell":
 		return changesPerhaps | executes
 	case "send", "publish", "forward":
-		return changes | sends
+		return changes | sends | copies
 	case "upload", "sync":
 		return changes | sends | recurses | copies
 	case "post", "push", "share", "reply", "submit", "tweet", "notify", "attach":
@@ -131,7 +134,8 @@ func ParseTool(name string, definition []byte) *Tool {
 	if len(definition) > 0 {
 		root, _ = jsontree.Parse(definition, jsontree.DefaultDepth)
 	}
-	t := &Tool{Name: name, schema: parseSchema(root.Get("inputSchema"))}
+	schema, arguments := parseSchema(root.Get("inputSchema"))
+	t := &Tool{Name: name, schema: schema, names: make(map[string]argumentName, len(arguments))}
 	words := splitWords(name)
 	var verb trait // the first word that says what the tool does
 	for i, word := range words {
@@ -147,6 +151,9 @@ func ParseTool(name string, definition []byte) *Tool {
 	}
 	t.refine(words, strings.ToLower(root.Get("description").Text()))
 	t.risk = t.deriveRisk(words, verb, root.Get("annotations"))
+	for _, argument := range arguments {
+		t.names[argument] = t.nameOf([]byte(argument))
+	}
 	return t
 }
 
@@ -159,7 +166,7 @@ func (t *Tool) refine(words []string, description string) {
 	if has("info") {
 		t.traits |= namesOnly
 	}
-	if has("query") || has("queries") {
+	if (has("query") || has("queries")) && !has("docs") && !has("documentation") && !has("web") {
 		t.traits |= onDatabase
 	}
 	if t.is(onDatabase) {
@@ -167,6 +174,12 @@ func (t *Tool) refine(words []string, description string) {
 	}
 	if has("browser") && has("drop") {
 		t.traits = t.traits&^destroys | sends | copies
+	}
+	if has("git") && (has("add") || has("commit")) {
+		t.traits |= stages
+	}
+	if has("edit") || has("git") || t.is(destroys) {
+		t.traits |= needsFiles
 	}
 	if has("git") && (has("pull") || has("fetch") || has("clone")) {
 		t.traits = t.traits&^showsUntrusted | changes | sends

@@ -5,9 +5,9 @@ import "github.com/agentgate-mcp/agentgate/internal/document"
 // These types are the file format. The parser and the JSON Schema both follow from their tags.
 
 type (
-	text  = document.Text
+	text   = document.Text
 	toggle = document.Flag
-	count = document.Count
+	count  = document.Count
 )
 
 type fileSpec struct {
@@ -39,15 +39,15 @@ type listSpec struct {
 	document.At
 	Allow           []text `key:"allow" doc:"If not empty, anything else is refused. * stops at a slash; ** and a lone * do not."`
 	Deny            []text `key:"deny" doc:"Refused, whatever else allows it. * matches anything."`
-	Strict          toggle   `key:"strict" doc:"Refuse everything while nothing is allowed."`
-	CaseInsensitive toggle   `key:"case_insensitive" doc:"Ignore case in allow and deny."`
+	Strict          toggle `key:"strict" doc:"Refuse everything while nothing is allowed."`
+	CaseInsensitive toggle `key:"case_insensitive" doc:"Ignore case in allow and deny."`
 }
 
 type resourcesSpec struct {
 	listSpec
 	AllowSchemes []text `key:"allow_schemes" doc:"If not empty, any other scheme is refused. A URI with none has the scheme local."`
 	DenySchemes  []text `key:"deny_schemes" doc:"Schemes that are refused."`
-	Normalize    toggle   `key:"normalize" doc:"Let allow match a URI that differs in escapes, default port, dot segments or the case of its host. deny always does."`
+	Normalize    toggle `key:"normalize" doc:"Let allow match a URI that differs in escapes, default port, dot segments or the case of its host. deny always does."`
 }
 
 type conditionsSpec struct {
@@ -58,8 +58,8 @@ type conditionsSpec struct {
 	Paths           []text           `key:"paths" doc:"Globs on paths. ** crosses folders. They may start with ~, ${HOME} or ${PROJECT_ROOT}."`
 	Commands        []text           `key:"commands" doc:"Globs on each simple command. * matches anything."`
 	Hosts           []text           `key:"hosts" doc:"Globs on host names, or CIDR ranges."`
-	ContainsSecrets toggle             `key:"contains_secrets" doc:"Whether the call carries a detected secret."`
-	Outward         toggle             `key:"outward" doc:"Whether the call is anything but a local file operation or a visit to a loopback address."`
+	ContainsSecrets toggle           `key:"contains_secrets" doc:"Whether the call carries a detected secret."`
+	Outward         toggle           `key:"outward" doc:"Whether the call is anything but a local file operation or a visit to a loopback address."`
 	Risk            []text           `key:"risk" enum:"read write destructive execute network secret" doc:"To allow, it must cover all of the call's risk. To deny or ask, one member is enough."`
 	Arguments       []document.Entry `key:"arguments" doc:"Globs on the values of arguments, by dotted path. * in a path stands for any one step."`
 	Session         []text           `key:"session" doc:"Labels, one of which the session has. With ! before it, a label that it must not have."`
@@ -78,9 +78,9 @@ type ruleSpec struct {
 
 type transformationSpec struct {
 	document.At
-	RedactField   text `key:"redact_field" doc:"The dotted path of an argument to replace. A number is an index, and * stands for any one step."`
+	RedactField   text   `key:"redact_field" doc:"The dotted path of an argument to replace. A number is an index, and * stands for any one step."`
 	RedactSecrets toggle `key:"redact_secrets" doc:"Replace every detected secret."`
-	ReplaceWith   text `key:"replace_with" doc:"The replacement. The default is [REDACTED]."`
+	ReplaceWith   text   `key:"replace_with" doc:"The replacement. The default is [REDACTED]."`
 }
 
 type rateLimitSpec struct {
@@ -95,9 +95,9 @@ type guardSpec struct {
 	Description text   `key:"description" doc:"What the guard is for. The person who is asked sees it."`
 	After       []text `key:"after" required:"yes" doc:"Labels, all of which the session has."`
 	conditionsSpec
-	Decision           text  `key:"decision" required:"yes" enum:"deny require_approval" doc:"deny or require_approval."`
-	OncePerDestination toggle  `key:"once_per_destination" doc:"Do not ask again about a host, program or server that was approved in this session."`
-	TTL                count `key:"approval_ttl_seconds" range:"1 86400" doc:"How long the approval stays open."`
+	Decision           text   `key:"decision" required:"yes" enum:"deny require_approval" doc:"deny or require_approval."`
+	OncePerDestination toggle `key:"once_per_destination" doc:"Do not ask again about a host, program or server that was approved in this session."`
+	TTL                count  `key:"approval_ttl_seconds" range:"1 86400" doc:"How long the approval stays open."`
 }
 
 type hintSpec struct {
@@ -107,8 +107,8 @@ type hintSpec struct {
 	Arguments []document.Entry `key:"arguments" enum:"path folder remote_path command commands code url sql body text" doc:"What each argument is, by dotted path."`
 	Risk      []text           `key:"risk" enum:"read write destructive execute network secret" doc:"The tool's own risk. A call's targets still add to it."`
 	Labels    []text           `key:"labels" doc:"The labels that a call gives its session, in place of the built-in ones. [] gives none."`
-	Remote    toggle             `key:"remote" doc:"Whether the tool's paths belong to a remote service."`
-	Outward   toggle             `key:"outward" doc:"Whether the tool sends its arguments off this machine, apart from the hosts and commands in them."`
+	Remote    toggle           `key:"remote" doc:"Whether the tool's paths belong to a remote service."`
+	Outward   toggle           `key:"outward" doc:"Whether the tool sends its arguments off this machine, apart from the hosts and commands in them."`
 }
 
 type secretsSpec struct {
@@ -175,16 +175,16 @@ type classifierSpec struct {
 
 type pinsSpec struct {
 	document.At
-	Enabled toggle   `key:"enabled" doc:"The default is true."`
+	Enabled toggle `key:"enabled" doc:"The default is true."`
 	Except  []text `key:"except" doc:"Globs on the names of servers whose tools are not pinned."`
 }
 
 type sandboxSpec struct {
 	document.At
 	Servers    []text `key:"servers" doc:"Globs on the server's name. The default is all."`
-	Contain    toggle   `key:"contain" doc:"Apply the defaults of --mode contain."`
-	NoNetwork  toggle   `key:"no_network" doc:"Cut the server off from the network."`
-	BestEffort toggle   `key:"best_effort" doc:"Start the server even if a layer cannot be applied."`
+	Contain    toggle `key:"contain" doc:"Apply the defaults of --mode contain."`
+	NoNetwork  toggle `key:"no_network" doc:"Cut the server off from the network."`
+	BestEffort toggle `key:"best_effort" doc:"Start the server even if a layer cannot be applied."`
 	AllowHosts []text `key:"allow_hosts" doc:"The only hosts that it may reach."`
 	AllowBins  []text `key:"allow_bins" doc:"The only programs that it may start."`
 	AllowRead  []text `key:"allow_read" doc:"Files and folders that it may read. They may start with ~, ${HOME} or ${PROJECT_ROOT}."`

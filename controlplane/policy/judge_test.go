@@ -58,9 +58,14 @@ func TestRelativePathsHaveEveryBase(t *testing.T) {
 	w := newWorld(t)
 	w.place = facts.NewPlace(&pb.Hello{WorkingFolder: w.project, UserHome: w.home, Command: []string{"server", w.home}})
 	b := w.bind(rules(deny, `paths: "${PROJECT_ROOT}/**", decision: allow`))
-	w.expect(b, allow, `read_file {"path":"README.md"}`)
+	w.expect(b, allow, `
+		read_file {"path":"README.md"}
+		edit_file {"path":"README.md"}
+		move_file {"source":"README.md","destination":"$P/README.txt"}`)
 	w.expect(b, deny, `
 		read_file {"path":"notes.txt"}
+		write_file {"path":"README.md"}
+		move_file {"source":"$P/.env","destination":"README.md"}
 		write_file {"path":"exists-nowhere"}`)
 	w.place = w.place.WithRoots([]string{"file://" + w.home + "/other/deep"})
 	w.expect(w.bind(rules(allow, `paths: "~/other/deep/x", decision: deny`)), deny, `read_file {"path":"x"}`)
@@ -129,6 +134,7 @@ func TestExceptions(t *testing.T) {
 	b = w.bind(rules(deny, `paths: ["./**", "!./src/private/**"], decision: allow`))
 	w.expect(b, deny, `Grep {"path":"src"}`)
 	w.expect(b, allow, `Grep {"path":"build"}`)
+	w.expect(b, deny, `read_file {"path":"/etc/hosts"}`)
 }
 
 func TestRemotePaths(t *testing.T) {

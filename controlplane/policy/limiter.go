@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 )
@@ -48,7 +49,7 @@ func (l *Limiter) Take(scope string, limits []RateLimit, now time.Time) *Verdict
 		}
 	}
 	if wait > 0 {
-		description := fmt.Sprintf("Its rate limit of %d per %s is reached; retry in %s.", reached.Calls, reached.Per, (wait + time.Second - 1).Truncate(time.Second))
+		description := fmt.Sprintf("Its rate limit of %d per %s is reached; retry in %s.", reached.Calls, period(reached.Per), period((wait + time.Second - 1).Truncate(time.Second)))
 		return refusal(reached.Rule, description, "", "", "", "Wait that long, or ask the user to raise the limit in the policy.")
 	}
 	for _, limit := range limits {
@@ -56,4 +57,9 @@ func (l *Limiter) Take(scope string, limits []RateLimit, now time.Time) *Verdict
 		l.times[key] = append(l.times[key], now)
 	}
 	return nil
+}
+
+// period writes 1h0m0s as 1h.
+func period(d time.Duration) string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
 }

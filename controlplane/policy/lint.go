@@ -7,6 +7,7 @@ import (
 
 	"github.com/agentgate-mcp/agentgate/controlplane/policy/glob"
 	"github.com/agentgate-mcp/agentgate/internal/document"
+	"github.com/agentgate-mcp/agentgate/internal/injection"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
 
@@ -27,6 +28,13 @@ func (c *compiler) lint(p *Policy) {
 	}
 	for _, guard := range file.Guards {
 		c.lintLabels(slices.Concat(guard.After, guard.Session), labels)
+	}
+	for _, exemption := range file.Injection.Exempt {
+		for _, signal := range exemption.Signals {
+			if known := injection.Signals(); !slices.Contains(known, signal.Is) {
+				c.Warn(signal.At, fmt.Sprintf("there is no signal %q", signal.Is), document.Suggest(signal.Is, known))
+			}
+		}
 	}
 	c.lintLists(p)
 	if !file.Version.Given() && file.Rules == nil && !file.listsOnly() && !file.Defaults.Decision.Given() {

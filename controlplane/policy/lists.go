@@ -158,7 +158,9 @@ func (l *resourceList) screenTemplate(template string) *Verdict {
 		return refused
 	}
 	start = l.fold(start)
-	overlaps := func(p pattern) bool { return strings.HasPrefix(p.Head, start) || !p.Literal() && strings.HasPrefix(start, p.Head) }
+	overlaps := func(p pattern) bool {
+		return strings.HasPrefix(p.Head, start) || !p.Literal() && strings.HasPrefix(start, p.Head)
+	}
 	if l.allow != nil && len(l.allow.some) > 0 && !slices.ContainsFunc(l.allow.some, overlaps) {
 		return l.refuse("allow", "No %s of this template is on the allow list.", template, "")
 	}

@@ -81,10 +81,10 @@ func TestResourceLists(t *testing.T) {
 func TestMethods(t *testing.T) {
 	w := newWorld(t)
 	for source, decisions := range map[string]map[string]string{
-		"methods: {strict: true}":       {"initialize": allow, "server/discover": allow, "notifications/initialized": allow, "tools/list": deny},
-		"methods: {allow: [tools/*]}":   {"initialize": allow, "tools/list": allow, "prompts/list": deny},
+		"methods: {strict: true}":        {"initialize": allow, "server/discover": allow, "notifications/initialized": allow, "tools/list": deny},
+		"methods: {allow: [tools/*]}":    {"initialize": allow, "tools/list": allow, "prompts/list": deny},
 		"methods: {deny: ['sampling*']}": {"sampling/createMessage": deny, "roots/list": allow},
-		"version: 1":                    {"tools/list": allow, "custom/thing": allow},
+		"version: 1":                     {"tools/list": allow, "custom/thing": allow},
 	} {
 		for method, want := range decisions {
 			for _, fromServer := range []bool{false, true} {

@@ -91,6 +91,9 @@ func tokens(text string) []string {
 // looseningCommand returns the command that runs, or may run, a loosening command of AgentGate's.
 func looseningCommand(targets []*pb.Target) *pb.Target {
 	var commands []*pb.Target
+	if !slices.ContainsFunc(targets, func(t *pb.Target) bool { return t.Kind == pb.TargetCommand || t.Redirect }) {
+		return nil
+	}
 	aliases := map[string]bool{controlProgram: true}
 	mentioned, runsInput := false, false
 	for _, target := range targets {
@@ -143,6 +146,8 @@ func commandLoosens(command *pb.Target, aliases map[string]bool, mentioned, runs
 		return len(words) != 2 || !slices.Contains([]string{"--version", "--help"}, words[1])
 	case command.Opaque && namesHomeVariable(command.Value) && program != "echo":
 		return true
+	case program == "git" && strings.Contains(command.Value, "=!"): // an alias that runs a command
+		return mentionsLoosening(tokens(strings.ReplaceAll(command.Value, "!", " ")))
 	case shell.OnlyHandlesText(program) && !runsInput && !strings.Contains(command.Value, "!"+controlProgram):
 		return false
 	}

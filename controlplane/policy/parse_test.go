@@ -84,58 +84,59 @@ func aliasBomb() string {
 func TestProblems(t *testing.T) {
 	const rule = "rules:\n  - id: a\n    decision: allow\n"
 	for source, want := range map[string]string{
-		"":                                      "error 1:1 empty",
-		"# only a comment\n":                    "error 1:1 empty",
-		"tools:\n  denny: [a]":                  `error 2:3 Did you mean "deny"?`,
-		"version: 2":                            "error 1:10 Use 1.",
-		"version: 1\nversion: 1":                "error 2:1 Remove one",
-		"version: 1\n---\nversion: 1":           "error 3: more than one",
-		"version: 1\nservers: []":               "error 1:1 gateway config",
-		"rules: [":                              "error 1: not valid YAML",
-		"rules: {id: a}":                        "error 1:8 must be a list",
-		"a: \xff":                               "error 1:4 UTF-8",
-		"rules:\n  - id: a":                     "error 2:5 has no decision",
-		"rules:\n  - id: a\n    decision: alow": `error 3:15 Did you mean "allow"?`,
-		rule + "    path: /a":                   `error 4:5 Did you mean "paths"?`,
-		rule + "    paths: '/a/[b'":             "error 4:12 bad pattern",
-		rule + "    paths: ${PROJECT_ROT}/a":    `error 4:12 Did you mean "PROJECT_ROOT"?`,
-		rule + "    paths: $HOME/a":             "error 4:12 ${HOME}",
-		rule + "    paths: /a/${HOME}":          "error 4:12 first folder",
-		rule + "    commands: cat ${X}":         "error 4:15 not set",
-		rule + "    tools: [!write_file]":       "error 4: quotes",
-		rule + "    tools: *_file":              "error 4:12 quotes",
-		rule + "    tools: ''":                  "error 4:12 empty",
-		rule + "    hosts: https://a.test":      "error 4:12 Leave out the scheme",
-		rule + "    risk: [reed]":               `error 4:12 Did you mean "read"?`,
-		rule + "    rate_limit: {calls: 1, per: 60}":         "error 4:33 such as 30s",
-		rule + "    transformations: [{redact_field: a}]":    "error 3:15 allow_with_transform",
-		rule + "  - id: a\n    decision: deny":               "error 4:9 already used on line 2",
+		"":                                                    "error 1:1 empty",
+		"# only a comment\n":                                  "error 1:1 empty",
+		"tools:\n  denny: [a]":                                `error 2:3 Did you mean "deny"?`,
+		"version: 2":                                          "error 1:10 Use 1.",
+		"version: 1\nversion: 1":                              "error 2:1 Remove one",
+		"version: 1\n---\nversion: 1":                         "error 3: more than one",
+		"version: 1\nservers: []":                             "error 1:1 gateway config",
+		"rules: [":                                            "error 1: not valid YAML",
+		"rules: {id: a}":                                      "error 1:8 must be a list",
+		"a: \xff":                                             "error 1:4 UTF-8",
+		"rules:\n  - id: a":                                   "error 2:5 has no decision",
+		"rules:\n  - id: a\n    decision: alow":               `error 3:15 Did you mean "allow"?`,
+		rule + "    path: /a":                                 `error 4:5 Did you mean "paths"?`,
+		rule + "    paths: '/a/[b'":                           "error 4:12 bad pattern",
+		rule + "    paths: ${PROJECT_ROT}/a":                  `error 4:12 Did you mean "PROJECT_ROOT"?`,
+		rule + "    paths: $HOME/a":                           "error 4:12 ${HOME}",
+		rule + "    paths: /a/${HOME}":                        "error 4:12 first folder",
+		rule + "    commands: cat ${X}":                       "error 4:15 not set",
+		rule + "    tools: [!write_file]":                     "error 4: quotes",
+		rule + "    tools: *_file":                            "error 4:12 quotes",
+		rule + "    tools: ''":                                "error 4:12 empty",
+		rule + "    hosts: https://a.test":                    "error 4:12 Leave out the scheme",
+		rule + "    risk: [reed]":                             `error 4:12 Did you mean "read"?`,
+		rule + "    rate_limit: {calls: 1, per: 60}":          "error 4:33 such as 30s",
+		rule + "    transformations: [{redact_field: a}]":     "error 3:15 allow_with_transform",
+		rule + "  - id: a\n    decision: deny":                "error 4:9 already used on line 2",
 		rule + "secrets: {patterns: [{id: a, pattern: '('}]}": "error 4:39 RE2",
-		rule + "sandbox: [{allow_read: data}]":               "error 4:24 absolute",
-		rule + "    tools: " + strings.Repeat("a", MaxPatternBytes+1): "error 4:12 longer than",
+		rule + "sandbox: [{allow_read: data}]":                "error 4:24 absolute",
+		rule + "    tools: " + strings.Repeat("a", MaxPatternBytes+1):                                              "error 4:12 longer than",
 		rule + "    tools: [" + strings.Repeat("'{a,b,c,d}{a,b,c,d}{a,b,c,d}{a,b,c,d}',", MaxPatterns/256+1) + "]": "error 4: more than 200000 patterns",
-		aliasBomb():                                "error aliases",
-		"a: " + strings.Repeat("[", 100_000):       "error 1: nested too deeply",
-		strings.Repeat("- ", 100_000):              "error 1: nested too deeply",
-		strings.Repeat("#", document.MaxBytes+1):   "error 1:1 larger than",
+		strings.Repeat("a: b\n", document.MaxKeys+1):                                                               "error 1001: more than 1000 keys",
+		aliasBomb():                              "error aliases",
+		"a: " + strings.Repeat("[", 100_000):     "error 1: nested too deeply",
+		strings.Repeat("- ", 100_000):            "error 1: nested too deeply",
+		strings.Repeat("#", document.MaxBytes+1): "error 1:1 larger than",
 
-		rule + "  - {id: b, tools: x, decision: deny}":                              `warning 4:5 is shadowed: "a"`,
-		rule + "    paths: /a/**\n  - {id: b, paths: /a/b/*, decision: deny}":       `warning 5:5 is shadowed: "a"`,
-		rule + "    paths: /a/**\n  - {id: b, paths: '**/.env', decision: deny}":    `warning 5:5 partly shadowed`,
+		rule + "  - {id: b, tools: x, decision: deny}":                             `warning 4:5 is shadowed: "a"`,
+		rule + "    paths: /a/**\n  - {id: b, paths: /a/b/*, decision: deny}":      `warning 5:5 is shadowed: "a"`,
+		rule + "    paths: /a/**\n  - {id: b, paths: '**/.env', decision: deny}":   `warning 5:5 partly shadowed`,
 		rule + "    tools: read_*\n  - {id: b, tools: read_file, decision: allow}": "warning 5:5 can never match",
-		rule + "    methods: tools/list":                                            "warning 2:5 can never match",
-		rule + "    tools: [a, '!*']":                                               "warning 2:5 can never match",
-		rule + "    tools: a\ntools: {deny: a}":                                     "warning 2:5 can never match",
-		rule + "    paths: []":                                                      "warning 2:5 holds for every call",
-		rule + "    session: privat_data":                                           `warning 4:14 Did you mean "private_data"?`,
-		rule + "    tools: '@(a|b)'":                                                "warning 4:12 {a,b}",
-		rule + "injection: {exempt: [{signals: nonsense}]}":                         "warning 4:32 Use one of",
-		"tools: {allow: []}":                                                        "warning 1:8 every tool is allowed",
-		"tools: {strict: true}":                                                     "warning 1:17 all tools are refused",
-		"tools: {allow: '*'}":                                                       "warning 1:16 allows all tools",
-		"tools: {deny: Bash}":                                                       "warning 1:15 capitals",
-		"version: 1\nresources: {allow_schemes: smtp}":                              "warning 2:28 any host",
-		"pins: {enabled: false}":                                                    "warning 1:1 denies every call",
+		rule + "    methods: tools/list":                                           "warning 2:5 can never match",
+		rule + "    tools: [a, '!*']":                                              "warning 2:5 can never match",
+		rule + "    tools: a\ntools: {deny: a}":                                    "warning 2:5 can never match",
+		rule + "    paths: []":                                                     "warning 2:5 holds for every call",
+		rule + "    session: privat_data":                                          `warning 4:14 Did you mean "private_data"?`,
+		rule + "    tools: '@(a|b)'":                                               "warning 4:12 {a,b}",
+		rule + "injection: {exempt: [{signals: nonsense}]}":                        "warning 4:32 Use one of",
+		"tools: {allow: []}":                                                       "warning 1:8 every tool is allowed",
+		"tools: {strict: true}":                                                    "warning 1:17 all tools are refused",
+		"tools: {allow: '*'}":                                                      "warning 1:16 allows all tools",
+		"tools: {deny: Bash}":                                                      "warning 1:15 capitals",
+		"version: 1\nresources: {allow_schemes: smtp}":                             "warning 2:28 any host",
+		"pins: {enabled: false}":                                                   "warning 1:1 denies every call",
 	} {
 		p, problems := Parse([]byte(source))
 		if len(problems) != 1 {
@@ -223,12 +224,13 @@ func TestSchema(t *testing.T) {
 	if err := json.Unmarshal(Schema(), &root); err != nil || root.Properties["rules"].Items.Properties["paths"] == nil {
 		t.Fatalf("the schema lacks rules.paths: %v", err)
 	}
-	manual, _ := os.ReadFile("../../docs/policy.md")
+	pages := manual(t)
+	reference := pages["policy.md"] + pages["inspection.md"] + pages["injection.md"] + pages["containment.md"]
 	var check func(n *node)
 	check = func(n *node) {
 		for key, property := range n.Properties {
-			if property.Description == "" || !bytes.Contains(manual, []byte(key+":")) && !bytes.Contains(manual, []byte("`"+key+"`")) {
-				t.Errorf("%s has no description, or is not in docs/policy.md", key)
+			if property.Description == "" || !strings.Contains(reference, key+":") && !strings.Contains(reference, "`"+key+"`") {
+				t.Errorf("%s has no description, or is not in the manual", key)
 			}
 			if check(property); property.Items != nil {
 				check(property.Items)

@@ -175,7 +175,7 @@ func foldAll(globs []pathGlob) []pathGlob {
 func (b *binder) globs(p pathPattern, wide bool, lacksRoot *bool) []pathGlob {
 	relative := p.variable == "" && !paths.IsAbs(p.body)
 	switch body := path.Clean(p.body); {
-	case relative && (paths.Within(body, "**")):
+	case relative && paths.Within(p.body, "**"):
 		return b.spellings(p.written, "", body, everywhere, wide)
 	case relative && !strings.HasPrefix(p.body+"/", "./") && !strings.HasPrefix(body, "..") && (wide || p.negated && !strings.Contains(body, "/")):
 		return b.spellings(p.written, "", "**/"+body, everywhere, wide)

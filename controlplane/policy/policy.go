@@ -96,7 +96,9 @@ func parse(source []byte) (*Policy, *document.Node, []*pb.Problem) {
 	if !c.Failed {
 		c.lint(p)
 	}
-	slices.SortStableFunc(c.List, func(a, b *pb.Problem) int { return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column)) })
+	slices.SortStableFunc(c.List, func(a, b *pb.Problem) int {
+		return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
+	})
 	if c.Failed {
 		return nil, nil, c.List
 	}

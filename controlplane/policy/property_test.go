@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -93,60 +94,39 @@ func TestIndexAgreesWithTryingEveryRule(t *testing.T) {
 	})
 }
 
-// manyRules is a policy of every sort of rule, of which only the last allows reading the project.
-func manyRules(n int) string {
-	var source strings.Builder
-	source.WriteString("rules:\n")
-	for i := range n - 1 {
-		condition := [...]string{
-			`tools: [tool_%d]`, "tools: [read_file]\n    paths: [\"/data/%d/**\"]", `paths: ["**/*.ext%d"]`, `paths: ["**/dir%d/**"]`,
-			`hosts: ["*.site%d.test"]`, `commands: ["program%d *"]`, `paths: ["${PROJECT_ROOT}/private%d/**"]`,
-		}[i%7]
-		fmt.Fprintf(&source, "  - id: r%d\n    "+condition+"\n    decision: deny\n", i, i)
+// naivePattern is a paths entry as the reference describes it, as a regular expression.
+func naivePattern(entry string, tightens bool) *regexp.Regexp {
+	start, rest, _ := strings.Cut(entry, "/")
+	switch {
+	case start == "~":
+		entry = "/no/" + rest
+	case start == "." || start == "${PROJECT_ROOT}":
+		entry = "/no/a/" + rest
+	case start == "**" || start != "" && tightens:
+		entry = "/**/" + entry
+	case start != "":
+		entry = "/no/a/" + entry
 	}
-	return source.String() + "  - id: last\n    paths: [\"${PROJECT_ROOT}/**\"]\n    decision: allow\n"
+	return regexp.MustCompile("^" + strings.NewReplacer("/**", "(/[^/]+)*", "*", "[^/]*", "?", "[^/]").Replace(entry) + "$")
 }
 
-func BenchmarkJudge(b *testing.B) {
-	w := newWorld(b)
-	read := func(n int) string { return `read_file {"paths":["$P/src/main.go"` + strings.Repeat(`,"$P/README.md"`, n-1) + `]}` }
-	for _, c := range []struct {
-		name  string
-		bound *Bound
-		call  string
-	}{
-		{"balanced", w.template("balanced"), read(1)},
-		{"50 rules", w.bind(manyRules(50)), read(1)},
-		{"5000 rules", w.bind(manyRules(5000)), read(1)},
-		{"50 rules, 100 targets", w.bind(manyRules(50)), read(100)},
-		{"50 rules, 10000 targets", w.bind(manyRules(50)), read(10_000)},
-	} {
-		r, _ := w.request(c.bound, c.call)
-		b.Run(c.name, func(b *testing.B) {
-			b.ReportAllocs()
-			for b.Loop() {
-				if v := c.bound.Judge(r); v.Decision != allow {
-					b.Fatal(v.Reason)
-				}
+func TestPathRulesAgreeWithANaiveReading(t *testing.T) {
+	place := facts.NewPlace(&pb.Hello{ProjectRoot: "/no/a", UserHome: "/no"})
+	rapid.Check(t, func(t *rapid.T) {
+		entry := rapid.SampledFrom([]string{"", "/", "/no/", "./", "~/", "${PROJECT_ROOT}/"}).Draw(t, "start") +
+			strings.Join(rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "*", "**", "?", "a*"}), 1, 3).Draw(t, "entry"), "/")
+		decision := rapid.SampledFrom([]string{allow, deny}).Draw(t, "decision")
+		p, problems := Parse([]byte(rules(ask, fmt.Sprintf("paths: %q, decision: %s", entry, decision))))
+		if p == nil {
+			t.Fatal(problems)
+		}
+		b, naive := p.Bind(place), naivePattern(entry, decision == deny)
+		for range 30 {
+			name := "/no/" + strings.Join(rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "ab", ".x"}), 1, 4).Draw(t, "path"), "/")
+			v := b.Judge(&Request{Method: methodCallTool, Facts: &pb.Facts{Targets: []*pb.Target{{Kind: pb.TargetPath, Value: name}}}})
+			if (v.Decision == decision) != naive.MatchString(name) {
+				t.Fatalf("%s on %s: %s", entry, name, v.Reason)
 			}
-		})
-	}
-}
-
-func BenchmarkLoad(b *testing.B) {
-	w := newWorld(b)
-	template, _ := Template(DefaultTemplate)
-	for _, c := range [][2]string{{"balanced", template.Source}, {"500 rules", manyRules(500)}, {"5000 rules", manyRules(5000)}} {
-		b.Run("parse "+c[0], func(b *testing.B) {
-			for b.Loop() {
-				mustParse(b, c[1])
-			}
-		})
-		b.Run("bind "+c[0], func(b *testing.B) {
-			p := mustParse(b, c[1])
-			for b.Loop() {
-				p.Bind(w.place)
-			}
-		})
-	}
+		}
+	})
 }

@@ -2,12 +2,16 @@ package policy
 
 import "testing"
 
-func (w *world) expectProtection(decision, calls string) {
-	w.Helper()
-	protected := Protect(Protection{
+func (w *world) protected() *Protected {
+	return Protect(Protection{
 		Home: w.home + "/.agentgate", UserHome: w.home, Files: []string{w.project + "/policy.yaml", w.home + "/bin/agentctl"},
 		ClientConfigs: []string{w.home + "/.claude.json", "~/.config/Code/User/profiles/*/mcp.json", "**/.mcp.json", "**/.claude/settings{,.local}.json"},
 	})
+}
+
+func (w *world) expectProtection(decision, calls string) {
+	w.Helper()
+	protected := w.protected()
 	b := w.bind("defaults: {decision: allow}\nhints: [{tools: hinted, risk: read, arguments: {path: text}}]")
 	for _, call := range lines(calls) {
 		r, found := w.request(b, call)
@@ -132,7 +136,7 @@ func TestProtectionDoesNotNag(t *testing.T) {
 		$ prettier --write .
 		$ agentctl validate policy.yaml && agentctl status --json && agentctl log -f --decision deny
 		$ agentctl approvals list; agentctl approvals deny 1; agentctl lockdown; agentctl disable --help
-		$ agentgate --policy policy.yaml -- npm install
+		$ agentgate --name files -- npm install
 		$ go test ./cli/cmd/agentctl ./dataplane/cmd/agentgate && which agentctl && npm install
 		$ $NPM install`)
 }

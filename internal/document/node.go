@@ -29,6 +29,8 @@ const (
 	MaxValues = 500_000
 	// MaxDepth is how deeply brackets may nest, and a quarter of how far a key may be indented.
 	MaxDepth = 64
+	// MaxKeys is how many keys a map that is not in braces may have.
+	MaxKeys = 1000
 	// MaxProblems is how many errors and warnings are reported.
 	MaxProblems = 100
 )
@@ -112,9 +114,13 @@ func Read(source []byte, problems *Problems) *Node {
 	}
 	file, err := parse(text)
 	if err != nil {
-		at, message := At{}, err.Error()
+		var at At
+		var message string
+		// A syntax error's own text quotes the source, in time that grows with its square.
 		if syntax, ok := errors.AsType[yaml.Error](err); ok {
 			at, message = position(syntax.GetToken()), syntax.GetMessage()
+		} else {
+			message = err.Error()
 		}
 		hint := quoteHint
 		if strings.Contains(message, "already defined") {
@@ -149,7 +155,12 @@ func asText(source []byte, problems *Problems) (string, bool) {
 		at := At{bytes.Count(before, []byte("\n")) + 1, len(before) - bytes.LastIndexByte(before, '\n')}
 		problems.Error(at, "the file is not UTF-8 text", "Save it as UTF-8.")
 	default:
-		return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(string(source), BOM)), true
+		text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(string(source), BOM))
+		lines := strings.Split(text, "\n")
+		for i, line := range lines {
+			lines[i] = strings.TrimRight(line, " \t") // the lexer refuses a blank line that holds a tab
+		}
+		return strings.Join(lines, "\n"), true
 	}
 	return "", false
 }
@@ -161,7 +172,17 @@ func parse(text string) (file *ast.File, err error) {
 			err = fmt.Errorf("the parser gave up (%v)", failure)
 		}
 	}()
-	tokens, depth := lexer.Tokenize(text), 0
+	tokens := lexer.Tokenize(text)
+	if err := checkShape(tokens); err != nil {
+		return nil, err
+	}
+	return parser.Parse(tokens, 0)
+}
+
+// checkShape refuses what the parser would take too long over.
+func checkShape(tokens token.Tokens) error {
+	depth := 0
+	var keys [4*MaxDepth + 1]int // of the open maps, by column
 	for _, t := range tokens {
 		switch t.Type {
 		case token.SequenceStartType, token.MappingStartType:
@@ -171,10 +192,21 @@ func parse(text string) (file *ast.File, err error) {
 		}
 		opensBlock := depth == 0 && (t.Type == token.SequenceEntryType || t.Type == token.MappingKeyType || t.Type == token.MappingValueType)
 		if depth > MaxDepth || opensBlock && t.Position.Column > 4*MaxDepth {
-			return nil, &yaml.SyntaxError{Message: "it is nested too deeply", Token: t}
+			return &yaml.SyntaxError{Message: "it is nested too deeply", Token: t}
 		}
+		if !opensBlock {
+			continue
+		}
+		column := position(t).Column
+		if t.Type == token.MappingValueType {
+			column = min(column, position(t.Prev).Column)
+			if keys[column]++; keys[column] > MaxKeys {
+				return &yaml.SyntaxError{Message: fmt.Sprintf("a map has more than %d keys", MaxKeys), Token: t}
+			}
+		}
+		clear(keys[column+1:])
 	}
-	return parser.Parse(tokens, 0)
+	return nil
 }
 
 func position(t *token.Token) At {
@@ -258,6 +290,9 @@ func (b *builder) mapping(n *Node, entries []*ast.MappingValueNode) {
 			continue
 		}
 		key := b.build(entry.Key)
+		if b.problems.Failed {
+			return
+		}
 		if key.Kind != Scalar || present[key.Text] {
 			b.problems.Error(key.At, "this key is repeated, or is not a name", "Give each key once.")
 		}

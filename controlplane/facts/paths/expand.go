@@ -28,7 +28,7 @@ func (e *Expander) Expand(pattern, home string, bases []string) (matches []strin
 	fixed := LiteralFolder(pattern)
 	folders := make([]string, len(bases))
 	for i, base := range bases {
-		folders[i] = Join(base, fixed)
+		folders[i] = Join(base, strings.TrimPrefix(fixed, "/"))
 	}
 	matches = folders
 	for name := range strings.SplitSeq(pattern[len(fixed):], "/") {

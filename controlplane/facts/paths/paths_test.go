@@ -28,17 +28,17 @@ func tree(t testing.TB) string {
 func TestLocal(t *testing.T) {
 	top := tree(t)
 	for written, want := range map[string]string{
-		"T/a/f":                "T/a/f [] []",
-		"T//a/./f/":            "T/a/f [] []",
-		"f":                    "T/a/f [] [T/b/f]",
-		"new":                  "T/a/new [T/a/new T/b/new] []",
-		"~/a/up/x/y":           "T/a/up/x/y [T/b/c/x/y] []",
-		"T/a/up/../f":          "T/a/f [T/b/f T/a/f] []",
-		"T/a/none/../up":       "T/a/up [T/b/c] []",
-		"T/a/gone":             "T/a/gone [T/b/new] []",
+		"T/a/f":                 "T/a/f [] []",
+		"T//a/./f/":             "T/a/f [] []",
+		"f":                     "T/a/f [] [T/b/f]",
+		"new":                   "T/a/new [T/a/new T/b/new] []",
+		"~/a/up/x/y":            "T/a/up/x/y [T/b/c/x/y] []",
+		"T/a/up/../f":           "T/a/f [T/b/f T/a/f] []",
+		"T/a/none/../up":        "T/a/up [T/b/c] []",
+		"T/a/gone":              "T/a/gone [T/b/new] []",
 		"file://localhostT/%61": "T/a [] []",
-		` "T/b" `:              `T/a/ "T/b"  [T/a/ "T/b"  T/b/ "T/b"  T/b] []`,
-		`T/a/..\b`:             `T/a/..\b [T/a/..\b T/b] []`,
+		` "T/b" `:               `T/a/ "T/b"  [T/a/ "T/b"  T/b/ "T/b"  T/b] []`,
+		`T/a/..\b`:              `T/a/..\b [T/a/..\b T/b] []`,
 	} {
 		r := Local(strings.ReplaceAll(written, "T", top), top, []string{top + "/a", top + "/b"})
 		if got := strings.ReplaceAll(fmt.Sprintf("%s %v %v", r.Value, r.Resolved, r.Forms), top, "T"); got != want || r.Opaque {
@@ -53,6 +53,17 @@ func TestLocal(t *testing.T) {
 			t.Errorf("%.40q is not opaque", written)
 		}
 	}
+}
+
+func TestPlainPathsReadAsAnyOtherWould(t *testing.T) {
+	top := tree(t)
+	rapid.Check(t, func(t *rapid.T) {
+		names := rapid.SampledFrom([]string{"a", "b", "f", "up", "gone", "loop", "..", "", "x ", "x'", "é", `\`, "~", "%61", "$HOME"})
+		written := top + "/" + strings.Join(rapid.SliceOfN(names, 0, 4).Draw(t, "names"), "/")
+		if got, want := fmt.Sprintf("%+v", Local(written, top, nil)), fmt.Sprintf("%+v", readEverySpelling(written, top, nil)); got != want {
+			t.Fatalf("%q: got %s, want %s", written, got, want)
+		}
+	})
 }
 
 func TestResolveAgreesWithTheKernel(t *testing.T) {

@@ -27,14 +27,56 @@ type Reading struct {
 	Opaque bool
 	// Folded is set when its file system ignores case and Unicode form.
 	Folded bool
+
+	// absent is where it leads in the bases in which it does not exist, if it exists in another.
+	absent []string
 }
 
 // Local reads a path on this machine. A relative one is tried in every base.
 func Local(written, home string, bases []string) Reading {
+	if !isPlain(written) {
+		return readEverySpelling(written, home, bases)
+	}
+	at := Resolve(written)
+	r := Reading{Value: written, Exists: at.Exists, Opaque: at.Lost, Folded: ignoresCase(at.Path)}
+	if at.Path != written {
+		r.Resolved = []string{at.Path}
+	}
+	return r
+}
+
+// isPlain holds for most paths: absolute, clean, and read alike by every server.
+func isPlain(written string) bool {
+	for _, c := range []byte(written) {
+		if c < ' ' || c >= utf8.RuneSelf || c == '\\' {
+			return false
+		}
+	}
+	return runtime.GOOS != "windows" && strings.HasPrefix(written, "/") && !strings.HasPrefix(written, "/proc/") &&
+		strings.TrimRight(written, wrapping) == written && path.Clean(written) == written
+}
+
+// wrapping is what some servers trim from a path.
+const wrapping = " \t\r\n\"'"
+
+// MayCreate counts every base, since a file is made where the server looks and
+// not where one of its name happens to exist.
+func (r *Reading) MayCreate() {
+	if len(r.absent) == 0 {
+		return
+	}
+	if r.Resolved == nil {
+		r.Resolved = []string{r.Value}
+	}
+	r.Resolved = append(r.Resolved, r.absent...)
+	r.compact()
+}
+
+func readEverySpelling(written, home string, bases []string) Reading {
 	r := Reading{Opaque: !faithful(written)}
 	for _, spelling := range spellings(written) {
 		spelling, sure := expandHome(spelling, home)
-		r.Opaque = r.Opaque || !sure
+		r.Opaque = r.Opaque || !sure || !faithful(spelling)
 		switch {
 		case IsAbs(spelling):
 			r.add(spelling, []string{""})
@@ -86,7 +128,7 @@ func (r *Reading) add(spelling string, bases []string) {
 	if value == "" {
 		present, absent = append(absent, present...), nil
 	}
-	r.Resolved = append(r.Resolved, present...)
+	r.Resolved, r.absent = append(r.Resolved, present...), append(r.absent, absent...)
 	r.Forms = append(append(r.Forms, cleanedForms...), absent...)
 }
 
@@ -155,7 +197,7 @@ func spellings(written string) []string {
 			}
 		}
 	}
-	also(func(s string) string { return strings.Trim(s, " \t\r\n\"'") })
+	also(func(s string) string { return strings.Trim(s, wrapping) })
 	for i, spelling := range all {
 		if IsFileURI(spelling) {
 			readings := fromFileURI(spelling)

@@ -126,8 +126,11 @@ func (r *reader) runsText(c *Command, words []word, input string) bool {
 	case has("eval trap watch alias", c.Program):
 		c.Opaque = true
 		text := joined(slices.DeleteFunc(slices.Clone(arguments), func(w word) bool { return c.Program == "watch" && isWatchOption(w.text) }))
-		if c.Program == "alias" {
+		switch action := positionals(arguments); {
+		case c.Program == "alias":
 			_, text, _ = strings.Cut(text, "=")
+		case c.Program == "trap" && len(action) > 0: // the signals follow it
+			text = action[0].text
 		}
 		r.script(text)
 	case IsShell(c.Program):

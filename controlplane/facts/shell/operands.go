@@ -63,7 +63,7 @@ func (r *reader) operand(w word, o Operand) {
 	r.Operands = append(r.Operands, o)
 }
 
-// operands notes words, and the files inside ones such as --out=x, -o/x, if=x and @x.
+// operands notes words, and the files inside ones such as --out=x, -o/x, if=x, @x and /x:/y.
 func (r *reader) operands(words []word, o Operand) {
 	options := true
 	for _, w := range words {
@@ -80,6 +80,9 @@ func (r *reader) operands(words []word, o Operand) {
 		}
 		if file, found := strings.CutPrefix(inner.text, "@"); found {
 			inner.text, _, _ = strings.Cut(file, ";")
+		}
+		if mounted, _, found := strings.Cut(inner.text, ":"); found && strings.IndexAny(mounted, "/~") == 0 {
+			inner.text = mounted
 		}
 		if inner.text != w.text {
 			r.operand(inner, Operand{Writes: o.Writes, Folder: o.Folder && !option})

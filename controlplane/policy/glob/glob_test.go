@@ -65,13 +65,13 @@ func indexFinds(g Glob, text string) bool {
 
 func TestExpand(t *testing.T) {
 	for pattern, want := range map[string][]string{
-		"{a,b{c,d}}e": {"ae", "bce", "bde"},
-		"a{, *}":      {"a", "a *"},
-		`\{a,b\}[{,]`: {`\{a,b\}[{,]`},
-		"-exec {} x":  {"-exec {} x"},
-		"[a":          nil,
-		"{a,b":        nil,
-		"":            nil,
+		"{a,b{c,d}}e":              {"ae", "bce", "bde"},
+		"a{, *}":                   {"a", "a *"},
+		`\{a,b\}[{,]`:              {`\{a,b\}[{,]`},
+		"-exec {} x":               {"-exec {} x"},
+		"[a":                       nil,
+		"{a,b":                     nil,
+		"":                         nil,
 		strings.Repeat("{a,b}", 9): nil,
 	} {
 		got, err := Expand(pattern)

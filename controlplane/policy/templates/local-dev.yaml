@@ -36,6 +36,8 @@ rules:
     outward: false
     decision: allow
 
+#include browsing
+
 #include build-commands
 
 #include guards
