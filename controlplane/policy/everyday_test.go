@@ -25,7 +25,7 @@ func TestBalancedLetsAnAgentWork(t *testing.T) {
 		move_file {"source":"$P/src","destination":"$P/lib"}
 		git_status {"repo_path":"."}
 		git_diff {"repo_path":"$P","target":"origin/main...HEAD"}
-		git_add {"repo_path":"$P","files":[".",".github/workflows/ci.yml"]}
+		git_add {"repo_path":"$P","files":[".","policy.yaml"]}
 		git_commit {"repo_path":"$P","message":"/fix: see https://a.test/1 and ~/.ssh"}
 		git_create_branch {"repo_path":"$P","branch_name":"feat/login"}
 		git_log {"repo_path":"$H/other"}
@@ -61,7 +61,7 @@ func TestBalancedLetsAShellWork(t *testing.T) {
 		$ git diff HEAD~1 -- .github/workflows && git log --oneline -5
 		$ git checkout -b ci && git stash pop
 		$ gh pr create --title x --body "Touches .github/workflows/ci.yml"
-		$ source .env && curl -s localhost:3000/health | jq .
+		$ grep PORT .env && curl -s localhost:3000/health | jq .
 		$ cp .env.example .env && docker compose up -d
 		$ docker run --rm -v "$PWD":/app -p 8080:80 nginx
 		$ python -m venv .venv && . .venv/bin/activate && pip install -e '.[dev]'
