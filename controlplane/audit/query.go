@@ -114,9 +114,14 @@ func (s *store) page(rows iter.Seq2[row, error], limit int) (records []*pb.Recor
 	return records, full, s.fillPreviousHashes(records)
 }
 
+// abridge leaves what a list shows. Short arguments stay where there is no target to tell the call by.
 func abridge(records ...*pb.Record) {
+	const shortArguments = 256
 	for _, record := range records {
-		record.Arguments, record.Trace = "", nil
+		record.Trace = nil
+		if len(record.GetArguments()) > shortArguments || len(record.GetFacts().GetTargets()) > 0 {
+			record.Arguments = ""
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ package audittest
 import (
 	"context"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"time"
 
@@ -29,10 +30,13 @@ var actions = []action{
 	{1800, "filesystem", "edit_file", pb.RiskWrite, pb.TargetPath, "path", "/home/dev/shop/src/cart/item%d.ts", pb.DecisionAllow, "allow-project-writes", "Writes inside the project are allowed."},
 	{900, "fetch", "fetch", pb.RiskNetwork, pb.TargetHost, "url", "docs%d.example.com", pb.DecisionAllow, "allow-reads", "Reading is allowed."},
 	{900, "github", "get_issue", pb.RiskRead, pb.TargetHost, "url", "git%d.example.com", pb.DecisionAllow, "allow-reads", "Reading is allowed."},
-	{400, "shell", "run_command", pb.RiskExecute, pb.TargetCommand, "command", "npm test -- cart%d", pb.DecisionApproval, "default", "No rule allows this command."},
-	{200, "filesystem", "read_text_file", pb.RiskRead, pb.TargetPath, "path", "/home/dev/.ssh/id_ed25519_%d", pb.DecisionDeny, "deny-credential-files", "Credential files are off limits."},
-	{99, "fetch", "post", pb.RiskSecret, pb.TargetHost, "url", "paste%d.example.net", pb.DecisionDeny, "deny-secrets-outward", "Secrets may not leave this machine."},
-	{1, "postgres", RareTool, pb.RiskDestructive, pb.TargetHost, "host", "db%d.example.com", pb.DecisionDeny, "deny-destructive-sql", "Dropping tables is not allowed."},
+	{400, "shell", "run_command", pb.RiskExecute, pb.TargetCommand, "command", "npm test -- cart%d", pb.DecisionApproval, "defaults", "No rule allows this command."},
+	{120, "filesystem", "read_text_file", pb.RiskRead, pb.TargetPath, "path", "/home/dev/.ssh/id_ed25519_%d", pb.DecisionDeny, "block-credential-files", "Credential files are off limits."},
+	{59, "fetch", "post", pb.RiskSecret, pb.TargetHost, "url", "paste%d.example.net", pb.DecisionDeny, "block-secret-exfiltration", "Secrets may not leave this machine."},
+	{80, "shell", "run_command", pb.RiskDestructive, pb.TargetCommand, "command", "git push --force origin fix-%d", pb.DecisionDeny, "no-force-push", "History is not rewritten."},
+	{28, "fetch", "fetch", pb.RiskNetwork, pb.TargetHost, "url", "admin%d.corp.example", pb.DecisionDeny, "no-internal-hosts", "Internal hosts are off limits."},
+	{12, "shell", "run_command", pb.RiskExecute, pb.TargetCommand, "command", "npm publish --tag next%d", pb.DecisionDeny, "no-publishing", "A person publishes."},
+	{1, "postgres", RareTool, pb.RiskDestructive, pb.TargetHost, "host", "db%d.example.com", pb.DecisionDeny, "no-destructive-sql", "Dropping tables is not allowed."},
 }
 
 func pick(random *rand.Rand) action {
@@ -106,11 +110,22 @@ func aftermath(call *pb.Record) []*pb.Record {
 	return []*pb.Record{Outcome(call)}
 }
 
-// Fill appends count records to the log of a home in which no daemon runs, spread evenly over the last period.
+// inBursts maps the share of records written to the share of time passed. The
+// waves' strengths sum to less than one, so time never runs backwards.
+func inBursts(share float64) float64 {
+	passed := share
+	for _, wave := range []struct{ count, strength float64 }{{1, -0.1}, {2, -0.35}, {7, 0.2}, {17, -0.15}} {
+		turn := 2 * math.Pi * wave.count
+		passed += wave.strength * math.Sin(turn*share) / turn
+	}
+	return passed
+}
+
+// Fill appends count records to the log of a home in which no daemon runs, spread in bursts over the last period.
 func Fill(dir home.Dir, count int, period time.Duration) error {
 	start, written := time.Now().Add(-period), 0
 	log, err := audit.Open(dir, audit.Options{Clock: func() time.Time {
-		return start.Add(period / time.Duration(count) * time.Duration(written))
+		return start.Add(time.Duration(float64(period) * inBursts(float64(written)/float64(count))))
 	}})
 	if err != nil {
 		return err

@@ -260,7 +260,7 @@ type ListRecordsRequest struct {
 	// Zero starts at the newest record.
 	BeforeId uint64 `protobuf:"varint,2,opt,name=before_id,json=beforeId,proto3" json:"before_id,omitempty"`
 	Limit    uint32 `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
-	// Leave out each record's arguments and trace.
+	// Leave out each record's trace, and its arguments unless they are short and hold no target.
 	Brief         bool `protobuf:"varint,4,opt,name=brief,proto3" json:"brief,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
