@@ -6,7 +6,11 @@ const { Command, Modern, Root, Steps } = await json(process.stdin);
 const info = { name: "typescript", version: "1" };
 const capabilities = { sampling: {}, elicitation: {}, roots: {} };
 const answers = {
-  "sampling/createMessage": () => ({ role: "assistant", model: "test", content: { type: "text", text: "sampled words" } }),
+  "sampling/createMessage": () => ({
+    role: "assistant",
+    model: "test",
+    content: { type: "text", text: "sampled words" },
+  }),
   "elicitation/create": ({ params }) => ({
     action: "accept",
     content: Object.fromEntries((params.requestedSchema.required ?? []).map((name) => [name, "elicited words"])),

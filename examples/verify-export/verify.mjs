@@ -29,7 +29,11 @@ async function* lines(path) {
 }
 
 function link(previous, body) {
-  return createHash("sha256").update("agentgate-audit-v1\n").update(previous, "hex").update(body, "latin1").digest("hex");
+  return createHash("sha256")
+    .update("agentgate-audit-v1\n")
+    .update(previous, "hex")
+    .update(body, "latin1")
+    .digest("hex");
 }
 
 // Returns the fields of a signed note, if the key that it names signed it.
@@ -76,7 +80,9 @@ for await (const raw of lines(path)) {
 if (!seal) fail("there is no seal, so the export was cut short");
 const whole = seal.filter === '""';
 if (whole && gap) fail(`the chain breaks at record ${gap}`);
-if (whole && last && (first.id !== Number(seal.pruned) + 1 || last.hash !== seal.head)) fail("an end of the chain is missing");
-if (count !== Number(seal.lines) || digest.digest("hex") !== seal.digest) fail("these are not the records that were sealed");
+if (whole && last && (first.id !== Number(seal.pruned) + 1 || last.hash !== seal.head))
+  fail("an end of the chain is missing");
+if (count !== Number(seal.lines) || digest.digest("hex") !== seal.digest)
+  fail("these are not the records that were sealed");
 if (trustedKey && trustedKey !== seal.key) fail("another key signed this export");
 console.log(`OK: ${count} records, ${whole ? "the whole log" : "a selection"}, signed by ${seal.key}`);

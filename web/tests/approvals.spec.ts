@@ -57,7 +57,7 @@ test("a session grant is shown first, then listed, and can be revoked", async ({
   await visit("/approvals");
   const asked = write("a.txt");
   await page.getByRole("button", { name: "This session" }).click();
-  await expect(page.getByText("Until this client exits")).toBeVisible();
+  await expect(page.getByText(/^write_file on files.*until the client exits/)).toBeVisible();
   await page.getByRole("button", { name: "Approve" }).click();
   expect((await asked).isError).toBe(false);
   expect((await write("b.txt")).isError).toBe(false);

@@ -19,6 +19,12 @@ for (const [colorScheme, width] of [
         )
         .toEqual([]);
       expect.soft(await page.locator("main").evaluate((main) => main.scrollWidth - main.clientWidth), name).toBe(0);
+      const clipped = await page
+        .locator("main :is(button, input, select)")
+        .evaluateAll((all) =>
+          all.filter((each) => each.getBoundingClientRect().right > innerWidth).map((each) => each.outerHTML),
+        );
+      expect.soft(clipped, name).toEqual([]);
     };
     for (const [name, path, ready] of pagesOf(await playScene(world))) {
       await visit(path);

@@ -1,4 +1,5 @@
 import { Code, ConnectError } from "@connectrpc/connect";
+import { capitalize } from "../text/format";
 
 export function isUnreachable(error: unknown): boolean {
   const { code, cause } = ConnectError.from(error);
@@ -8,6 +9,5 @@ export function isUnreachable(error: unknown): boolean {
 
 export function describeError(error: unknown): string {
   if (isUnreachable(error)) return "The daemon did not answer.";
-  const { rawMessage } = ConnectError.from(error);
-  return rawMessage.charAt(0).toUpperCase() + rawMessage.slice(1);
+  return capitalize(ConnectError.from(error).rawMessage);
 }

@@ -6,24 +6,35 @@ import { Text } from "../ui/Text";
 import { riskLabel } from "./labels";
 import { isShown } from "./row";
 
+/** A call's paths, parsed commands and hosts, each kind under its name. */
+export function targetsByKind(facts: Facts | undefined): [name: string, targets: Target[]][] {
+  const groups = Map.groupBy(facts?.targets.filter(isShown) ?? [], (target) => target.kind);
+  return Array.from(groups, ([kind, targets]) => [humanize(kind) + (targets.length > 1 ? "s" : ""), targets]);
+}
+
 /** Fields for what a call touches: its paths, parsed commands and hosts, and its risk. */
 export function CallFacts({ facts }: { facts: Facts | undefined }) {
   if (!facts) return null;
-  const kinds = [...Map.groupBy(facts.targets.filter(isShown), (target) => target.kind)];
   return (
     <>
-      {kinds.map(([kind, targets]) => (
-        <Field key={kind} name={humanize(kind) + (targets.length > 1 ? "s" : "")}>
-          <ul>
-            {targets.map((target, index) => (
-              <TargetItem key={index} target={target} />
-            ))}
-          </ul>
+      {targetsByKind(facts).map(([name, targets]) => (
+        <Field key={name} name={name}>
+          <Targets targets={targets} />
         </Field>
       ))}
       <Field name="Risk">{facts.risk.length > 0 && <Risks risk={facts.risk} />}</Field>
       <Field name="Secrets">{facts.secretKinds.join(", ")}</Field>
     </>
+  );
+}
+
+export function Targets({ targets }: { targets: Target[] }) {
+  return (
+    <ul className="targets">
+      {targets.map((target, index) => (
+        <TargetItem key={index} target={target} />
+      ))}
+    </ul>
   );
 }
 

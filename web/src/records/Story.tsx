@@ -13,15 +13,17 @@ export function Story({ labels }: { labels: SessionLabel[] }) {
   return (
     <ul className="story">
       {labels.map(({ label, eventId, server, tool, target, time, fades }) => (
-        <li key={label} className="row">
-          <Badge {...sessionLabel(label)} />
-          <Link href={eventLink(eventId)} className="grow truncate">
+        <li key={label}>
+          <span>
+            <Badge {...sessionLabel(label)} />
+          </span>
+          <Link href={eventLink(eventId)} className="truncate">
             <CallName server={server} action={tool} />{" "}
             <Text mono className="muted">
               {target}
             </Text>
           </Link>
-          <span className="muted small wide-only story-time">
+          <span className="muted small story-time">
             <Relative time={time} />
             {fades && (
               <>

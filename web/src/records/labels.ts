@@ -1,5 +1,5 @@
 import type { AuditRecord, Finding } from "../api/types";
-import { humanize } from "../text/format";
+import { capitalize, humanize } from "../text/format";
 import type { Label, Tone } from "../ui/Badge";
 
 /** A newer daemon may use words that are not in these tables. They are shown plainly. */
@@ -60,6 +60,14 @@ export const findingLabel = labelFrom({
   classifier_failure: ["Unchecked", "warn"],
 });
 
+export const pinLabel = labelFrom({
+  trusted: ["Trusted", "good"],
+  changed: ["Changed", "warn"],
+  new: ["New", "warn"],
+  flagged: ["Flagged", "flag"],
+  rejected: ["Rejected", "bad"],
+});
+
 /** The one word that says what a record is. */
 export function recordLabel(record: AuditRecord): Label {
   const [finding] = record.findings;
@@ -68,7 +76,10 @@ export function recordLabel(record: AuditRecord): Label {
   }
   if (record.kind === "finding" && finding) return findingLabel(finding.kind);
   if (record.kind === "outcome" || record.kind === "approval") return statusLabel(record.status);
-  return { text: humanize(record.kind), tone: "neutral" };
+  if (record.kind === "trust") return pinLabel(record.status);
+  if (record.kind === "mode") return modeLabel(record.status);
+  const failed = ["refused", "rejected", "damaged"].includes(record.status);
+  return { text: humanize(record.kind), tone: failed ? "bad" : "neutral" };
 }
 
 const handlings: Record<string, string> = { flag: "flagged", redact: "redacted", block: "blocked" };
@@ -76,6 +87,16 @@ const handlings: Record<string, string> = { flag: "flagged", redact: "redacted",
 export function describeFinding({ kind, rule, action, score }: Finding): string {
   const handled = handlings[action] ?? action;
   if (kind === "secret") return `${rule}, ${handled}`;
-  if (kind === "injection") return `Scored ${score}, ${handled}`;
+  if (kind === "injection") return `Reads like a prompt injection (score ${score}), ${handled}`;
   return `The classifier gave no answer, ${handled}`;
+}
+
+/** Who made a call. The name that a client gives itself proves nothing. */
+export function callerName({ agent, client }: { agent: string; client: string }): string {
+  return agent || (client ? `${client} (unverified)` : "Unnamed client");
+}
+
+/** A reason, less its opening words, for where the decision and the rule are shown beside it. */
+export function withoutRule(reason: string): string {
+  return capitalize(reason.replace(/^[A-Za-z ]+ by rule "[^"]*": /, ""));
 }

@@ -22,14 +22,17 @@ const detailLength = 240;
 /** An operand only repeats a word of a command that is itself a target. */
 export const isShown = (target: Target) => !target.operand;
 
+/** A path in the project loses the start that it shares with all the others. */
+function shortTarget({ kind, value }: Target, projectRoot: string): string {
+  const inProject = kind === "path" && projectRoot && value.startsWith(`${projectRoot}/`);
+  return inProject ? `.${value.slice(projectRoot.length)}` : value;
+}
+
 function detailOf(record: AuditRecord): string {
-  if (record.kind === "call")
-    return (
-      record.facts?.targets
-        .filter(isShown)
-        .map(({ value }) => value)
-        .join("  ·  ") || record.uri
-    );
+  if (record.kind === "call") {
+    const targets = record.facts?.targets.filter(isShown).map((target) => shortTarget(target, record.projectRoot));
+    return targets?.join("  ·  ") || record.uri || (record.arguments === "{}" ? "" : record.arguments);
+  }
   if (record.findings.length > 0) return record.findings.map(describeFinding).join("; ");
   if (record.kind === "outcome") return record.reason || `Took ${formatMicroseconds(record.durationUs)}`;
   return record.reason || record.changes.join(", ") || (record.actor ? `By ${record.actor}` : humanize(record.status));

@@ -53,3 +53,24 @@ export function sideBySide(lines: DiffLine[]): DiffPair[] {
   }
   return pairs;
 }
+
+/** The one replacement that turns a text into another. */
+export function changeBetween(before: string, after: string): { from: number; to: number; insert: string } | undefined {
+  if (before === after) return undefined;
+  const shorter = Math.min(before.length, after.length);
+  let head = 0;
+  while (head < shorter && before[head] === after[head]) head++;
+  let tail = 0;
+  while (tail < shorter - head && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
+  return { from: head, to: before.length - tail, insert: after.slice(head, after.length - tail) };
+}
+
+/** Cuts a line around the words that its counterpart lacks. Undefined if the two have too little in common. */
+export function changedWords(text: string, other: string): [head: string, changed: string, tail: string] | undefined {
+  let { from, to } = changeBetween(text, other) ?? { from: 0, to: 0 };
+  const inWord = (at: number) => /^[^\s!-/:-@]{2}$/.test(text.slice(at - 1, at + 1));
+  while (inWord(from)) from--;
+  while (inWord(to)) to++;
+  const [head, tail] = [text.slice(0, from), text.slice(to)];
+  return (head + tail).trim() ? [head, text.slice(from, to), tail] : undefined;
+}

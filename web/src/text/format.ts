@@ -46,7 +46,7 @@ function scaled(value: bigint, units: string[]): string {
 export const formatBytes = (bytes: bigint) => scaled(bytes, ["B", "kB", "MB", "GB", "TB"]);
 export const formatMicroseconds = (microseconds: bigint) => scaled(microseconds, ["µs", "ms", "s"]);
 
+export const capitalize = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
+
 /** Makes a word of the vocabulary, such as tool_error, fit to start a label. */
-export function humanize(word: string): string {
-  return word.charAt(0).toUpperCase() + word.slice(1).replaceAll("_", " ");
-}
+export const humanize = (word: string) => capitalize(word.replaceAll("_", " "));

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { toCsv } from "./csv";
-import { countChanges, parseDiff, sideBySide } from "./diff";
+import { changeBetween, changedWords, countChanges, parseDiff, sideBySide } from "./diff";
 import { formatBytes, formatCountdown, formatMicroseconds, formatSpan } from "./format";
 import { indentJson } from "./json";
 import { segments, visible } from "./visible";
@@ -84,4 +84,16 @@ test("quantities", () => {
   expect([59_999, 60_000, 172_800_000].map(formatSpan)).toEqual(["59s", "1m", "2d"]);
   expect([0n, 999n, 1_500_000n].map(formatBytes)).toEqual(["0 B", "999 B", "1.5 MB"]);
   expect([850n, 12_340n, 4_000_000_000n].map(formatMicroseconds)).toEqual(["850 µs", "12.3 ms", "4000 s"]);
+});
+
+test("only what differs is replaced", () => {
+  expect(changeBetween("a\nc\n", "a\nb\nc\n")).toEqual({ from: 2, to: 2, insert: "b\n" });
+  expect(changeBetween("aaa", "aa")).toEqual({ from: 2, to: 3, insert: "" });
+  expect(changeBetween("same", "same")).toBeUndefined();
+});
+
+test("a changed line is cut around whole words, and never inside a character", () => {
+  expect(changedWords("run: npm test", "run: npm toast")).toEqual(["run: npm ", "test", ""]);
+  expect(changedWords("is 🙂 now", "is 🙃 now")).toEqual(["is ", "🙂", " now"]);
+  expect(changedWords("  one", "  two")).toBeUndefined();
 });

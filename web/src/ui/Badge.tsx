@@ -19,3 +19,14 @@ export function Badge({ text, tone = "neutral" }: { text: string; tone?: Tone })
 export function Dot({ tone }: { tone: Tone }) {
   return <span className="dot" data-tone={tone} />;
 }
+
+/** A badge for a long list, where all that is well recedes and the rest stands out. */
+export function State({ text, tone }: Label) {
+  if (tone !== "good") return <Badge text={text} tone={tone} />;
+  return (
+    <span className="state">
+      <Dot tone={tone} />
+      {text}
+    </span>
+  );
+}

@@ -1,15 +1,15 @@
-import { Info, TriangleAlert } from "lucide-react";
+import { CircleCheck, Info, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
 import { describeError } from "../api/errors";
 import type { Tone } from "./Badge";
-import { Text } from "./Text";
+import { Prose } from "./Text";
 import "./Notice.css";
 
 export function Notice({ tone, actions, children }: { tone: Tone; actions?: ReactNode; children: ReactNode }) {
   const urgent = tone === "bad" || tone === "warn";
   return (
     <div className="notice" data-tone={tone} role={tone === "bad" ? "alert" : "status"}>
-      {urgent ? <TriangleAlert /> : <Info />}
+      {urgent ? <TriangleAlert /> : tone === "good" ? <CircleCheck /> : <Info />}
       <div className="notice-text">{children}</div>
       {actions && <div className="row wrap">{actions}</div>}
     </div>
@@ -20,7 +20,7 @@ export function ErrorNotice({ error }: { error: unknown }) {
   if (!error) return null;
   return (
     <Notice tone="bad">
-      <Text block>{describeError(error)}</Text>
+      <Prose>{describeError(error)}</Prose>
     </Notice>
   );
 }

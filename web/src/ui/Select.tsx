@@ -1,4 +1,6 @@
+import { ChevronDown } from "lucide-react";
 import { visible } from "../text/visible";
+import "./Select.css";
 
 interface Props {
   label: string;
@@ -9,12 +11,15 @@ interface Props {
 
 export function Select({ label, options, value, onChange }: Props) {
   return (
-    <select aria-label={label} value={value} onChange={(event) => onChange(event.target.value)}>
-      {options.map((option) => (
-        <option key={option.value} value={option.value}>
-          {visible(option.label)}
-        </option>
-      ))}
-    </select>
+    <span className="select">
+      <select aria-label={label} value={value} onChange={(event) => onChange(event.target.value)}>
+        {options.map((option) => (
+          <option key={option.value} value={option.value}>
+            {visible(option.label)}
+          </option>
+        ))}
+      </select>
+      <ChevronDown />
+    </span>
   );
 }

@@ -26,3 +26,27 @@ export function Text({ children, block = false, mono = false, className = "" }: 
     </Tag>
   );
 }
+
+const quoted = /(?<=^|\s)`([^`]+)`(?=[\s.,:;]|$)/;
+
+/** A sentence from the daemon, which sets paths, patterns and commands in backticks. */
+export function Prose({ children }: { children: string }) {
+  return (
+    <span className="prose">
+      {children.split(quoted).map((part, index) => (
+        <Text key={index} block mono={index % 2 === 1}>
+          {part}
+        </Text>
+      ))}
+    </span>
+  );
+}
+
+/** A digest, cut to the room that it has. One click selects it all. */
+export function Hash({ children }: { children: string }) {
+  return (
+    <code className="hash truncate" title={children}>
+      {children}
+    </code>
+  );
+}

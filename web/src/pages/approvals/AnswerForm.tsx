@@ -8,7 +8,7 @@ import { Button } from "../../ui/Button";
 import { Part } from "../../ui/Card";
 import { CodeBlock } from "../../ui/CodeBlock";
 import { Segmented } from "../../ui/Segmented";
-import { Text } from "../../ui/Text";
+import { Prose, Text } from "../../ui/Text";
 
 export function AnswerForm({ approval, gone, layout }: { approval: Approval; gone: boolean; layout: number }) {
   const [scope, setScope] = useState("once");
@@ -60,8 +60,8 @@ export function AnswerForm({ approval, gone, layout }: { approval: Approval; gon
           </label>
         )}
         {scope === "session" && (
-          <Part title="Until this client exits, approving also allows">
-            <Text>{approval.sessionScope}</Text>
+          <Part title="Approving also allows">
+            <Prose>{approval.sessionScope}</Prose>
           </Part>
         )}
         {scope === "always" && (

@@ -1,9 +1,10 @@
-import { Timer } from "lucide-react";
+import { ChevronRight, Timer } from "lucide-react";
 import { Link } from "wouter";
 import type { Approval } from "../../api/types";
 import { useNow } from "../../hooks/useNow";
-import { CallFacts } from "../../records/CallFacts";
+import { Risks, Targets, targetsByKind } from "../../records/CallFacts";
 import { CallName } from "../../records/CallName";
+import { callerName, withoutRule } from "../../records/labels";
 import { eventLink } from "../../records/links";
 import { Story } from "../../records/Story";
 import { formatCountdown } from "../../text/format";
@@ -12,7 +13,7 @@ import { Part } from "../../ui/Card";
 import { CodeBlock } from "../../ui/CodeBlock";
 import { Diff } from "../../ui/Diff";
 import { Field, Fields } from "../../ui/Fields";
-import { Text } from "../../ui/Text";
+import { Prose, Text } from "../../ui/Text";
 import { AnswerForm } from "./AnswerForm";
 
 const urgentMs = 30_000;
@@ -29,41 +30,78 @@ export function ApprovalCard({ approval, gone, layout }: Props) {
   return (
     <article className="card approval" data-gone={gone} aria-label={visible(`${approval.server} ${action}`)}>
       <header className="card-header">
-        <h2 className="grow">
-          <CallName server={approval.server} action={action} />
-        </h2>
+        <div className="row wrap grow">
+          <h2>
+            <CallName server={approval.server} action={action} />
+          </h2>
+          <Risks risk={approval.facts?.risk ?? []} />
+        </div>
         <Countdown approval={approval} gone={gone} />
       </header>
-      <div className="stack padded">
-        <Fields>
-          <Field name="Why">{approval.reason}</Field>
-          <Field name="Rule">
-            <Link className="link" href={eventLink(approval.eventId)}>
-              <Text mono>{approval.rule || `Event ${approval.eventId}`}</Text>
-            </Link>
-          </Field>
-          <Field name="Agent">{approval.agent || (approval.client && `${approval.client} (unverified)`)}</Field>
-          <Field name="URI" mono>
-            {approval.uri}
-          </Field>
-          <CallFacts facts={approval.facts} />
-          <Field name="Session">{approval.story.length > 0 && <Story labels={approval.story} />}</Field>
-        </Fields>
-        {approval.toolDiff && (
-          <Part title="The server’s tools have changed. Approving trusts these definitions.">
-            <Diff label="Changed tool definitions" diff={approval.toolDiff} />
-          </Part>
-        )}
-        {approval.diff && <Diff label="Change to the file" diff={approval.diff} />}
-        {approval.arguments && (
-          <details open={!approval.diff}>
-            <summary className="part-title">Arguments</summary>
-            <CodeBlock label="Arguments">{approval.arguments}</CodeBlock>
-          </details>
-        )}
+      <div className="approval-body">
+        <Request approval={approval} />
+        <Grounds approval={approval} />
       </div>
       <AnswerForm approval={approval} gone={gone} layout={layout} />
     </article>
+  );
+}
+
+/** What the call would do. */
+function Request({ approval }: { approval: Approval }) {
+  return (
+    <div className="stack padded">
+      {targetsByKind(approval.facts).map(([name, targets]) => (
+        <Part key={name} title={name}>
+          <Targets targets={targets} />
+        </Part>
+      ))}
+      {approval.uri && (
+        <Part title="URI">
+          <Text mono>{approval.uri}</Text>
+        </Part>
+      )}
+      {approval.toolDiff && (
+        <Part title="The server’s tools have changed. Approving trusts these definitions.">
+          <Diff label="Changed tool definitions" diff={approval.toolDiff} />
+        </Part>
+      )}
+      {approval.diff && <Diff label="Change to the file" diff={approval.diff} />}
+      {approval.arguments && (
+        <details open={!approval.diff}>
+          <summary className="part-title row">
+            Arguments <ChevronRight />
+          </summary>
+          <CodeBlock label="Arguments">{approval.arguments}</CodeBlock>
+        </details>
+      )}
+    </div>
+  );
+}
+
+/** Why it was held, and what led up to it. */
+function Grounds({ approval }: { approval: Approval }) {
+  const secrets = approval.facts?.secretKinds.join(", ");
+  return (
+    <div className="stack padded approval-grounds">
+      <Part title="Why it was held">
+        <Prose>{withoutRule(approval.reason)}</Prose>
+        <Fields>
+          <Field name="Rule">
+            <Link className="link" href={eventLink(approval.eventId)}>
+              <Text>{approval.rule || `Event ${approval.eventId}`}</Text>
+            </Link>
+          </Field>
+          <Field name="Agent">{callerName(approval)}</Field>
+          <Field name="Secrets">{secrets}</Field>
+        </Fields>
+      </Part>
+      {approval.story.length > 0 && (
+        <Part title="Earlier in this session">
+          <Story labels={approval.story} />
+        </Part>
+      )}
+    </div>
   );
 }
 

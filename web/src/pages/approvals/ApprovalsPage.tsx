@@ -40,7 +40,7 @@ function Queue({ pending }: { pending: Approval[] }) {
       title="Approvals"
       actions={
         <>
-          <Link className="link" href={timelineLink({ kind: "approval" })}>
+          <Link className="button" href={timelineLink({ kind: "approval" })}>
             Past answers
           </Link>
           <Button disabled={!anyGone} onClick={() => setQueue(swept)}>

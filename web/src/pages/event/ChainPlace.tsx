@@ -4,6 +4,7 @@ import { eventLink } from "../../records/links";
 import { Badge } from "../../ui/Badge";
 import { Card } from "../../ui/Card";
 import { Field, Fields } from "../../ui/Fields";
+import { Hash } from "../../ui/Text";
 
 export function ChainPlace({ record, sealed }: { record: AuditRecord; sealed: boolean }) {
   return (
@@ -14,13 +15,13 @@ export function ChainPlace({ record, sealed }: { record: AuditRecord; sealed: bo
       <div className="padded">
         <Fields>
           <Field name="Position">{String(record.id)}</Field>
-          <Field name="Hash" mono>
-            {record.hash}
+          <Field name="Hash">
+            <Hash>{record.hash}</Hash>
           </Field>
           <Field name="Follows">
             {record.id > 1n && (
-              <Link href={eventLink(record.id - 1n)} className="link text">
-                <code>{record.previousHash}</code>
+              <Link href={eventLink(record.id - 1n)} className="link">
+                <Hash>{record.previousHash}</Hash>
               </Link>
             )}
           </Field>

@@ -5,7 +5,7 @@ import { wouldLabel } from "../../records/labels";
 import { Badge } from "../../ui/Badge";
 import { Card } from "../../ui/Card";
 import { Loaded } from "../../ui/Loaded";
-import { Text } from "../../ui/Text";
+import { Prose } from "../../ui/Text";
 import { Trace } from "./Trace";
 
 /** Judges a recorded call again. Nothing is run. */
@@ -23,7 +23,7 @@ export function CurrentPolicy({ call }: { call: AuditRecord }) {
           return (
             <div className="rows">
               <p className="padded">
-                <Text>{now.reason}</Text>
+                <Prose>{now.reason}</Prose>
               </p>
               {now.trace.length > 0 && <Trace steps={now.trace.filter(({ matched }) => matched)} />}
             </div>

@@ -1,23 +1,23 @@
 import { Link } from "wouter";
 import type { AuditRecord } from "../../api/types";
 import { CallFacts } from "../../records/CallFacts";
-import { sessionLabel, statusLabel } from "../../records/labels";
+import { sessionLabel, statusLabel, withoutRule } from "../../records/labels";
 import { Sandbox } from "../../records/Sandbox";
 import { formatBytes, formatMicroseconds, humanize } from "../../text/format";
 import { Card } from "../../ui/Card";
 import { Field, Fields } from "../../ui/Fields";
 import { Notice } from "../../ui/Notice";
-import { Text } from "../../ui/Text";
+import { Prose } from "../../ui/Text";
 
 export function WhatHappened({ record, related }: { record: AuditRecord; related: AuditRecord[] }) {
   const all = [record, ...related];
   const outcome = all.findLast(({ kind }) => kind === "outcome");
-  const answer = all.find(({ kind }) => kind === "approval");
+  const answer = all.toSorted((a, b) => Number(a.id - b.id)).find(({ kind }) => kind === "approval");
   const waiting = record.decision === "require_approval" && !record.observed && !answer;
   return (
     <Card title="What happened">
       <div className="padded stack">
-        {record.reason && <Text block>{record.reason}</Text>}
+        {record.reason && <Prose>{record.rule ? withoutRule(record.reason) : record.reason}</Prose>}
         {record.observed && <Notice tone="warn">In observe mode, this decision was recorded and not applied.</Notice>}
         <Fields>
           <Field name="Rule" mono>
@@ -40,7 +40,9 @@ export function WhatHappened({ record, related }: { record: AuditRecord; related
             )}
           </Field>
           <Field name="Outcome">{outcome && describeOutcome(outcome)}</Field>
-          <Field name="Status">{record !== outcome && record !== answer && humanize(record.status)}</Field>
+          <Field name="Status">
+            {record.kind !== "outcome" && record.kind !== "approval" && humanize(record.status)}
+          </Field>
         </Fields>
       </div>
     </Card>

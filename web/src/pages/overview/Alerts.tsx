@@ -1,7 +1,7 @@
 import { Link } from "wouter";
 import type { Alert } from "../../api/types";
 import { Notice } from "../../ui/Notice";
-import { Text } from "../../ui/Text";
+import { Prose, Text } from "../../ui/Text";
 
 const pages: Record<string, string> = { policy: "/policy", tools: "/servers" };
 
@@ -11,7 +11,7 @@ export function Alerts({ alerts }: { alerts: Alert[] }) {
     <section className="stack tight" aria-label="Alerts">
       {alerts.map((alert) => (
         <Notice key={alert.id} tone="warn" actions={<Remedy alert={alert} />}>
-          <Text block>{alert.message}</Text>
+          <Prose>{alert.message}</Prose>
         </Notice>
       ))}
     </section>

@@ -8,7 +8,7 @@ import { Button } from "../../ui/Button";
 import { Card } from "../../ui/Card";
 import { Field, Fields } from "../../ui/Fields";
 import { Notice } from "../../ui/Notice";
-import { Text } from "../../ui/Text";
+import { Hash, Prose } from "../../ui/Text";
 
 export function Chain({ log }: { log: LogState }) {
   const [percent, setPercent] = useState(0n);
@@ -35,20 +35,18 @@ export function Chain({ log }: { log: LogState }) {
       <div className="padded stack">
         {log.damage && (
           <Notice tone="bad" actions={<Button onClick={() => acknowledge.mutate({})}>Acknowledge</Button>}>
-            <Text>{log.damage}</Text>
+            <Prose>{log.damage}</Prose>
           </Notice>
         )}
         {verify.data && (
           <Notice tone={verify.data.problem ? "bad" : "good"}>
-            <Text>{verify.data.problem || `Intact: ${plural(verify.data.checked, "record")} checked.`}</Text>
+            <Prose>{verify.data.problem || `Intact: ${plural(verify.data.checked, "record")} checked.`}</Prose>
           </Notice>
         )}
         <Fields>
           <Field name="Records">{`${formatCount(log.records)}, in ${formatBytes(log.bytes)}`}</Field>
           <Field name="Sealed">{log.sealed ? `Up to event ${log.sealed}` : "Nothing yet"}</Field>
-          <Field name="Head" mono>
-            {log.head}
-          </Field>
+          <Field name="Head">{log.head && <Hash>{log.head}</Hash>}</Field>
         </Fields>
       </div>
     </Card>

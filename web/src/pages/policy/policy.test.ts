@@ -1,6 +1,6 @@
 import { Text } from "@codemirror/state";
 import { expect, test } from "vitest";
-import { changeBetween, rangeOf } from "./editor/positions";
+import { rangeOf } from "./editor/positions";
 import { toEditorText, toFileText } from "./fileText";
 import { listFields } from "./schema";
 
@@ -15,12 +15,6 @@ test("a problem marks the word at its column, and stays inside the text", () => 
   const { from, to } = rangeOf(doc, { line: 2, column: 5 });
   expect(doc.sliceString(from, to)).toBe("pth");
   expect(rangeOf(doc, { line: 9, column: 99 })).toEqual({ from: doc.length, to: doc.length });
-});
-
-test("only what differs is replaced", () => {
-  expect(changeBetween("a\nc\n", "a\nb\nc\n")).toEqual({ from: 2, to: 2, insert: "b\n" });
-  expect(changeBetween("aaa", "aa")).toEqual({ from: 2, to: 3, insert: "" });
-  expect(changeBetween("same", "same")).toBeUndefined();
 });
 
 test("the reference follows references, lists and choices", () => {

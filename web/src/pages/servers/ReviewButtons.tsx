@@ -4,6 +4,7 @@ import type { PinnedTool } from "../../api/types";
 import { useArmed } from "../../hooks/useArmed";
 import { Button } from "../../ui/Button";
 import { toast } from "../../ui/Toasts";
+import { needsReview } from "./pins";
 
 /** Trusts or rejects exactly the definitions on screen: the daemon refuses if one has changed since. */
 export function ReviewButtons({ serverId, tools }: { serverId: string; tools: PinnedTool[] }) {
@@ -17,7 +18,11 @@ export function ReviewButtons({ serverId, tools }: { serverId: string; tools: Pi
   return (
     <>
       {tools.some(({ state }) => state !== "rejected") && (
-        <Button disabled={review.isPending} onClick={() => review.mutate({ serverId, digests, trust: false })}>
+        <Button
+          variant={tools.some(needsReview) ? "primary" : "plain"}
+          disabled={review.isPending}
+          onClick={() => review.mutate({ serverId, digests, trust: false })}
+        >
           Reject{suffix}
         </Button>
       )}

@@ -1,6 +1,6 @@
 import { Link } from "wouter";
 import type { Connection, PinnedTool } from "../../api/types";
-import { modeLabel } from "../../records/labels";
+import { callerName, modeLabel } from "../../records/labels";
 import { timelineLink } from "../../records/links";
 import { Sandbox } from "../../records/Sandbox";
 import { plural } from "../../text/format";
@@ -33,11 +33,12 @@ export function ServerCard({ id, name, identity, tools, connections }: Props) {
         <span className="row server-name">
           <Dot tone={connections.length > 0 ? "good" : "neutral"} />
           <Text>{name}</Text>
+          <span className="muted server-count">{plural(tools.length, "tool")}</span>
         </span>
       }
       actions={
         <>
-          <Link className="link" href={timelineLink({ server: name })}>
+          <Link className="button" href={timelineLink({ server: name })}>
             Activity
           </Link>
           {unreviewed.length > 1 && <ReviewButtons serverId={id} tools={unreviewed} />}
@@ -67,16 +68,25 @@ export function ServerCard({ id, name, identity, tools, connections }: Props) {
   );
 }
 
+/** Connections that would read the same share a line. */
 function InUse({ connections }: { connections: Connection[] }) {
+  const alike = Map.groupBy(connections, (each) =>
+    JSON.stringify([callerName(each), each.transport, each.mode, each.containment?.layers, each.containment?.missing]),
+  );
   return (
     <ul className="stack tight">
-      {connections.map(({ id, agent, client, transport, mode, containment }) => (
-        <li key={id} className="row wrap">
-          <Text>{`${agent || (client ? `${client} (unverified)` : "A client")}, over ${transport}`}</Text>
-          <Badge {...modeLabel(mode)} />
-          <Sandbox containment={containment} />
-        </li>
-      ))}
+      {Array.from(
+        alike,
+        ([key, [first, ...others]]) =>
+          first && (
+            <li key={key} className="row wrap">
+              <Text>{`${callerName(first)}, over ${first.transport}`}</Text>
+              {others.length > 0 && <span className="muted">×{others.length + 1}</span>}
+              <Badge {...modeLabel(first.mode)} />
+              <Sandbox containment={first.containment} />
+            </li>
+          ),
+      )}
     </ul>
   );
 }

@@ -1,10 +1,13 @@
 import { useQuery } from "@connectrpc/connect-query";
 import { Server } from "lucide-react";
+import { useState } from "react";
 import { rpc } from "../../api/client";
 import { useStatus } from "../../api/queries";
+import type { Connection, PinnedServer } from "../../api/types";
 import { Empty } from "../../ui/Empty";
 import { Loaded } from "../../ui/Loaded";
 import { Page } from "../../ui/Page";
+import { needsReview } from "./pins";
 import { ServerCard } from "./ServerCard";
 import "./Servers.css";
 
@@ -20,13 +23,7 @@ export function ServersPage() {
           if (servers.length + unpinned.length === 0) return <NoServers />;
           return (
             <>
-              {servers.map((server) => (
-                <ServerCard
-                  key={server.id}
-                  {...server}
-                  connections={connections.filter(({ serverId }) => serverId === server.id)}
-                />
-              ))}
+              <Pinned servers={servers} connections={connections} />
               {[...Map.groupBy(unpinned, ({ server }) => server)].map(([name, group]) => (
                 <ServerCard key={name} id="" name={name} identity="" tools={[]} connections={group} />
               ))}
@@ -36,6 +33,20 @@ export function ServersPage() {
       </Loaded>
     </Page>
   );
+}
+
+function Pinned({ servers, connections }: { servers: PinnedServer[]; connections: Connection[] }) {
+  // Those that needed review on arrival come first. The order then holds, so no button moves under the pointer.
+  const [urgent] = useState(() => new Set(servers.filter(({ tools }) => tools.some(needsReview)).map(({ id }) => id)));
+  return servers
+    .toSorted((a, b) => Number(urgent.has(b.id)) - Number(urgent.has(a.id)))
+    .map((server) => (
+      <ServerCard
+        key={server.id}
+        {...server}
+        connections={connections.filter(({ serverId }) => serverId === server.id)}
+      />
+    ));
 }
 
 function NoServers() {

@@ -2,11 +2,12 @@ import { ChevronRight } from "lucide-react";
 import type { PinnedTool } from "../../api/types";
 import { Risks } from "../../records/CallFacts";
 import { Findings } from "../../records/Findings";
+import { pinLabel } from "../../records/labels";
 import { visible } from "../../text/visible";
-import { Badge } from "../../ui/Badge";
+import { State } from "../../ui/Badge";
 import { Diff } from "../../ui/Diff";
 import { Text } from "../../ui/Text";
-import { needsReview, pinLabel } from "./pins";
+import { needsReview } from "./pins";
 import { ReviewButtons } from "./ReviewButtons";
 
 const previewLength = 200;
@@ -24,7 +25,7 @@ export function ToolRow({ serverId, tool }: { serverId: string; tool: PinnedTool
         </Text>
         <Risks risk={tool.risk} />
         <span className="tool-state">
-          <Badge {...pinLabel(tool)} />
+          <State {...pinLabel(tool.state)} />
         </span>
       </summary>
       <div className="stack tight tool-body">
@@ -32,7 +33,9 @@ export function ToolRow({ serverId, tool }: { serverId: string; tool: PinnedTool
         {tool.findings.length > 0 && <Findings findings={tool.findings} />}
         <div className="row wrap">
           <ReviewButtons serverId={serverId} tools={[tool]} />
-          <code className="muted">{tool.digest.slice(0, 12)}</code>
+          <code className="muted" title="The definition’s digest">
+            {tool.digest.slice(0, 12)}
+          </code>
         </div>
       </div>
     </details>

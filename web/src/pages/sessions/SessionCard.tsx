@@ -9,7 +9,7 @@ import { Button } from "../../ui/Button";
 import { Card } from "../../ui/Card";
 import { Dialog } from "../../ui/Dialog";
 import { Field, Fields } from "../../ui/Fields";
-import { Text } from "../../ui/Text";
+import { Prose, Text } from "../../ui/Text";
 import { Relative } from "../../ui/Time";
 
 const none = <span className="muted">None</span>;
@@ -22,7 +22,7 @@ export function SessionCard({ session }: { session: Session }) {
       title={<Text>{agent || program || id}</Text>}
       actions={
         <>
-          <Link className="link" href={timelineLink({ session: id })}>
+          <Link className="button" href={timelineLink({ session: id })}>
             Activity
           </Link>
           <Button disabled={labels.length + grants.length === 0} onClick={() => setResetting(true)}>
@@ -33,7 +33,7 @@ export function SessionCard({ session }: { session: Session }) {
     >
       <div className="padded">
         <Fields>
-          <Field name="Process">{pid > 0 && `${program} (${pid})`}</Field>
+          <Field name="Program">{pid > 0 && `${program}, process ${pid}`}</Field>
           <Field name="Servers">{servers.join(", ")}</Field>
           <Field name="Labels">{labels.length > 0 ? <Story labels={labels} /> : none}</Field>
           <Field name="Grants">{grants.length > 0 ? <Grants grants={grants} /> : none}</Field>
@@ -50,7 +50,9 @@ function Grants({ grants }: { grants: Grant[] }) {
     <ul className="stack tight">
       {grants.map(({ id, description, created }) => (
         <li key={id} className="row">
-          <Text className="grow">{description}</Text>
+          <span className="grow">
+            <Prose>{description}</Prose>
+          </span>
           <span className="muted small wide-only">
             <Relative time={created} />
           </span>

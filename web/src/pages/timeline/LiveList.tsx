@@ -1,9 +1,8 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
-import { Activity, Pause, Play, SearchX } from "lucide-react";
-import { useEffect, useRef, useState } from "react";
+import { Activity, SearchX } from "lucide-react";
+import { useEffect, useRef } from "react";
+import { useStore } from "../../hooks/store";
 import { useKeys } from "../../hooks/useKeys";
-import { formatCount } from "../../text/format";
-import { Button } from "../../ui/Button";
 import { Empty } from "../../ui/Empty";
 import { Loading } from "../../ui/Loaded";
 import { ErrorNotice } from "../../ui/Notice";
@@ -15,11 +14,9 @@ const rowsBeforeTheEnd = 60;
 
 export function LiveList({ feed, filtered }: { feed: Feed; filtered: boolean }) {
   const scroller = useRef<HTMLDivElement>(null);
-  const [paused, setPaused] = useState(feed.paused);
-  const [scrolled, setScrolled] = useState(feed.scrollTop > 0);
-  // Rows never move while a person is reading further down.
+  const { paused, scrolled } = useStore(feed.view);
   const held = paused || scrolled;
-  const { rows, olderThan, loaded, unseen, error } = useFeed(feed, held);
+  const { rows, olderThan, loaded, error } = useFeed(feed, held);
   const list = useVirtualizer({
     count: rows.length,
     getScrollElement: () => scroller.current,
@@ -34,45 +31,31 @@ export function LiveList({ feed, filtered }: { feed: Feed; filtered: boolean }) 
     if (nearTheEnd && olderThan && !error) void feed.loadOlder();
   }, [feed, nearTheEnd, olderThan, error]);
 
-  const pause = (value: boolean) => {
-    feed.paused = value;
-    setPaused(value);
-    if (!value) scroller.current?.scrollTo({ top: 0 });
-  };
+  useEffect(() => {
+    if (!held) scroller.current?.scrollTo({ top: 0 });
+  }, [held]);
   useKeys((key) => {
-    if (key === ".") pause(!held);
     if (key !== "j" && key !== "k") return false;
-    pause(true);
+    feed.view.set({ paused: true, scrolled });
     moveFocus(scroller.current, key === "j");
     return true;
   });
 
   return (
     <section className="card timeline" aria-label="Events">
-      <div className="timeline-row timeline-head small muted">
+      <div className="timeline-row timeline-head small muted wide-only">
         {["Time", "Result", "Call", "Target", "Rule", "Agent"].map((name) => (
-          <span key={name} className="wide-only" data-column={name}>
+          <span key={name} data-column={name}>
             {name}
           </span>
         ))}
-        <div className="row timeline-live">
-          <span className="toned" data-tone={held || error ? "warn" : "good"}>
-            {error ? "Offline" : !held ? "Live" : unseen ? `Paused, ${formatCount(unseen)} new` : "Paused"}
-          </span>
-          <Button
-            variant="quiet"
-            icon={held ? Play : Pause}
-            aria-label={held ? "Resume" : "Pause"}
-            onClick={() => pause(!held)}
-          />
-        </div>
       </div>
       <div
         ref={scroller}
         className="timeline-scroll"
         onScroll={({ currentTarget: { scrollTop } }) => {
           feed.scrollTop = scrollTop;
-          setScrolled(scrollTop > 0);
+          if (scrolled !== scrollTop > 0) feed.view.set({ paused, scrolled: !scrolled });
         }}
       >
         {!loaded && (error ? <ErrorNotice error={error} /> : <Loading />)}

@@ -8,6 +8,7 @@ import { Page } from "../../ui/Page";
 import { Filters } from "./Filters";
 import { canonical, toFilter } from "./filter";
 import { LiveList } from "./LiveList";
+import { LiveSwitch } from "./LiveSwitch";
 import { Presets } from "./Presets";
 import { feedFor } from "./useFeed";
 import "./Timeline.css";
@@ -15,22 +16,31 @@ import "./Timeline.css";
 export function TimelinePage() {
   const [params] = useSearchParams();
   const query = canonical(params);
+  const feed = feedFor(query);
   const exporting = useMutation({ mutationFn: () => exportCsv(query) });
   return (
     <Page
       fill
       title="Timeline"
       actions={
-        <Button icon={Download} disabled={exporting.isPending} onClick={() => exporting.mutate()}>
-          {exporting.isPending ? "Exporting…" : "Export CSV"}
-        </Button>
+        <>
+          <LiveSwitch feed={feed} />
+          <Button
+            icon={Download}
+            aria-label="Export CSV"
+            disabled={exporting.isPending}
+            onClick={() => exporting.mutate()}
+          >
+            <span className="wide-only">{exporting.isPending ? "Exporting…" : "Export CSV"}</span>
+          </Button>
+        </>
       }
     >
       <div className="stack tight">
         <Presets query={query} />
         <Filters />
       </div>
-      <LiveList key={query} feed={feedFor(query)} filtered={query !== ""} />
+      <LiveList key={query} feed={feed} filtered={query !== ""} />
     </Page>
   );
 }

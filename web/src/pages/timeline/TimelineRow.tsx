@@ -4,7 +4,7 @@ import { CallName } from "../../records/CallName";
 import { eventLink } from "../../records/links";
 import type { Row } from "../../records/row";
 import { formatRecent } from "../../text/format";
-import { Badge } from "../../ui/Badge";
+import { State } from "../../ui/Badge";
 import { Text } from "../../ui/Text";
 
 export const TimelineRow = memo(function TimelineRow({ row }: { row: Row }) {
@@ -14,7 +14,7 @@ export const TimelineRow = memo(function TimelineRow({ row }: { row: Row }) {
         {formatRecent(row.time)}
       </time>
       <span data-column="Result">
-        <Badge {...row.label} />
+        <State {...row.label} />
       </span>
       <span className="truncate" data-column="Call">
         <CallName server={row.server} action={row.action} />

@@ -22,7 +22,8 @@ export class Feed {
   readonly state = createStore<FeedState>({ rows: [], olderThan: 0n, loaded: false, unseen: 0 });
   /** Where the list was left, for coming back from an event. */
   scrollTop = 0;
-  paused = false;
+  /** The rows stay put while a person has paused them, or is reading further down. */
+  readonly view = createStore({ paused: false, scrolled: false });
 
   #filter: Filter;
   #held = false;

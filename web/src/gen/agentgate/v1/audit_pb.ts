@@ -173,7 +173,7 @@ export type ListRecordsRequest = Message<"agentgate.v1.ListRecordsRequest"> & {
   limit: number;
 
   /**
-   * Leave out each record's arguments and trace.
+   * Leave out each record's trace, and its arguments unless they are short and hold no target.
    *
    * @generated from field: bool brief = 4;
    */

@@ -2,9 +2,10 @@ import { type Diagnostic, setDiagnostics } from "@codemirror/lint";
 import { EditorView, keymap } from "@codemirror/view";
 import { type Ref, useEffect, useEffectEvent, useImperativeHandle, useLayoutEffect, useRef } from "react";
 import type { Problem } from "../../../api/types";
+import { changeBetween } from "../../../text/diff";
 import { visible } from "../../../text/visible";
 import { extensions } from "./extensions";
-import { changeBetween, rangeOf } from "./positions";
+import { rangeOf } from "./positions";
 
 export interface EditorHandle {
   reveal(problem: Problem): void;
@@ -48,6 +49,7 @@ export function Editor({ ref, text, problems, onChange, onSave }: Props) {
   }, []);
 
   useLayoutEffect(() => {
+    // Replacing only what differs leaves the cursor alone.
     const changes = changeBetween(view.current?.state.doc.toString() ?? text, text);
     if (changes) view.current?.dispatch({ changes, effects: EditorView.scrollIntoView(changes.from, { y: "center" }) });
   }, [text]);

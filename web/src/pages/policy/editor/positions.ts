@@ -8,14 +8,3 @@ export function rangeOf(doc: Text, at: { line: number; column: number }): { from
   const word = /^[^\s:,\]}]*/.exec(line.text.slice(offset))?.[0] ?? "";
   return { from: line.from + offset, to: line.from + offset + word.length };
 }
-
-/** The one replacement that turns a text into another, which leaves the cursor alone where it can. */
-export function changeBetween(before: string, after: string): { from: number; to: number; insert: string } | undefined {
-  if (before === after) return undefined;
-  const shorter = Math.min(before.length, after.length);
-  let head = 0;
-  while (head < shorter && before[head] === after[head]) head++;
-  let tail = 0;
-  while (tail < shorter - head && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
-  return { from: head, to: before.length - tail, insert: after.slice(head, after.length - tail) };
-}
