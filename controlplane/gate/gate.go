@@ -60,7 +60,6 @@ type Gate struct {
 	digestKey []byte
 	limiter   policy.Limiter
 	guard     *guard
-	memory    memoryTrimmer
 
 	mu          sync.Mutex
 	connections map[*connection]struct{}

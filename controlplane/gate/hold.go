@@ -10,6 +10,7 @@ import (
 	"github.com/agentgate-mcp/agentgate/controlplane/audit"
 	"github.com/agentgate-mcp/agentgate/controlplane/facts"
 	"github.com/agentgate-mcp/agentgate/controlplane/notify"
+	"github.com/agentgate-mcp/agentgate/internal/memory"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
 
@@ -155,6 +156,7 @@ func (c *connection) announce(ticket *approval.Ticket, announced chan<- struct{}
 func (c *connection) unhold(held *heldCall) {
 	delete(c.held, held.hearing.call.GetKey())
 	close(held.ended)
+	memory.Done(len(held.hearing.call.GetArguments()))
 }
 
 // conclude answers a held call according to how its ticket stands.

@@ -100,6 +100,19 @@ func TestAStalledDaemonIsGivenUpOn(t *testing.T) {
 	}
 }
 
+func TestLargeArgumentsEarnTheDaemonTime(t *testing.T) {
+	dir, daemon := newHome(t)
+	fake := gatetest.Start(t, dir)
+	stream := attach(t, daemon)
+	fake.Accept(&pb.Settings{})
+	large, behind := stream.Judge(&pb.Call{Arguments: make([]byte, 2<<20)}), stream.Judge(&pb.Call{})
+	for _, question := range []*gateclient.Question{large, behind} {
+		if _, err := question.Wait(t.Context(), nil); err == nil || !strings.HasSuffix(err.Error(), "within 6 s") {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
 func TestWithNoDaemonAQuestionFailsWithTheCause(t *testing.T) {
 	dir, daemon := newHome(t)
 	stream := attach(t, daemon)

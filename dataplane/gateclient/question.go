@@ -2,6 +2,7 @@ package gateclient
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -10,7 +11,11 @@ import (
 )
 
 // ErrStalled means that the daemon's answer did not come in time.
-var ErrStalled = fmt.Errorf("the daemon did not answer within %d s", AnswerTimeout/time.Second)
+var ErrStalled = errors.New("the daemon did not answer")
+
+// The daemon gets a second more than AnswerTimeout for each so many bytes of
+// arguments that it has before it. A busy machine still scans faster than this.
+const bytesPerSecond = 2 << 20
 
 // Question is something sent to the daemon that awaits its answer. While one is
 // open, the Stream starts the daemon if none runs. Wait must be called, once.
@@ -21,6 +26,7 @@ type Question struct {
 	stream  *Stream
 	message *pb.RelayMessage // nil when the question is for Settings
 	asked   time.Time
+	allowed time.Duration
 	holds   chan *pb.Hold // calls only
 	done    chan struct{}
 
@@ -59,6 +65,8 @@ func (s *Stream) ask(key *uint64, message *pb.RelayMessage) *Question {
 	q.Key = s.nextKey()
 	*key = q.Key
 	s.open[q.Key] = q
+	s.openBytes += q.size()
+	q.allowed = AnswerTimeout + time.Duration(s.openBytes/bytesPerSecond)*time.Second
 	switch {
 	case s.closing:
 		q.settle(nil, errClosed)
@@ -72,23 +80,25 @@ func (s *Stream) ask(key *uint64, message *pb.RelayMessage) *Question {
 	return q
 }
 
+func (q *Question) size() int { return len(q.message.GetCall().GetArguments()) }
+
 // Wait returns the answer. It calls held, if not nil, each time that a daemon says
 // the call waits for a person. After an error a call has been withdrawn, and must
 // not be forwarded.
 func (q *Question) Wait(ctx context.Context, held func(*pb.Hold)) (*pb.DaemonMessage, error) {
-	deadline := time.NewTimer(AnswerTimeout - time.Since(q.asked))
+	deadline := time.NewTimer(q.allowed - time.Since(q.asked))
 	defer deadline.Stop()
 	for {
 		select {
 		case <-q.done:
 			return q.answer, q.err
 		case hold := <-q.holds:
-			deadline.Reset(time.Duration(hold.WaitMs)*time.Millisecond + AnswerTimeout)
+			deadline.Reset(time.Duration(hold.WaitMs)*time.Millisecond + q.allowed)
 			if held != nil {
 				held(hold)
 			}
 		case <-deadline.C:
-			q.giveUp(ErrStalled)
+			q.giveUp(fmt.Errorf("%w within %d s", ErrStalled, q.allowed/time.Second))
 		case <-ctx.Done():
 			q.giveUp(context.Cause(ctx))
 		}
@@ -129,6 +139,7 @@ func (q *Question) fail(cause error) {
 // settle ends an open question. The caller holds the stream's lock.
 func (q *Question) settle(answer *pb.DaemonMessage, err error) {
 	delete(q.stream.open, q.Key)
+	q.stream.openBytes -= q.size()
 	q.answer, q.err = answer, err
 	close(q.done)
 }

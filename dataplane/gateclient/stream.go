@@ -46,6 +46,7 @@ type Stream struct {
 	listings   map[pb.ListKind][]*pb.RelayMessage // the answered pages of each latest list
 	lastKey    uint64
 	open       map[uint64]*Question
+	openBytes  int                // of their arguments
 	outcomes   []*pb.RelayMessage // not known to be committed
 	queue      []*pb.RelayMessage // not yet sent
 	greeted    bool               // the present daemon has sent its Settings

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/agentgate-mcp/agentgate/internal/memory"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
 
@@ -48,6 +49,7 @@ func (t *transit) settle() {
 	t.x.busy--
 	t.x.mu.Unlock()
 	t.x.changed.Broadcast()
+	memory.Done(len(t.raw))
 }
 
 func (r *request) settle() {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/agentgate-mcp/agentgate/dataplane/framing"
 	"github.com/agentgate-mcp/agentgate/dataplane/relay"
+	"github.com/agentgate-mcp/agentgate/internal/memory"
 )
 
 // MaxUnread is how many bytes wait for a side that is slow to read, before the
@@ -75,6 +76,7 @@ func (o *outbox) run() {
 		if o.writer.Flush() != nil || len(batch) == 0 {
 			return
 		}
+		memory.Done(written)
 	}
 }
 

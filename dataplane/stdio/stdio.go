@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime/debug"
 	"time"
 
 	"github.com/agentgate-mcp/agentgate/dataplane/eventlog"
 	"github.com/agentgate-mcp/agentgate/dataplane/framing"
 	"github.com/agentgate-mcp/agentgate/dataplane/keeper"
 	"github.com/agentgate-mcp/agentgate/dataplane/relay"
+	"github.com/agentgate-mcp/agentgate/internal/memory"
 )
 
 // What follows the end of the client's input.
@@ -28,12 +28,6 @@ const (
 	// The output of a server that has exited is read for this long at most.
 	lastWordsLimit = 5 * time.Second
 	lingerTime     = 250 * time.Millisecond
-)
-
-const (
-	// Memory is given back this long after the last message of largeMessage bytes.
-	releaseDelay = 2 * time.Second
-	largeMessage = 512 << 10
 )
 
 var errClientGone = errors.New("the client has closed the connection")
@@ -52,15 +46,13 @@ type session struct {
 	exchange           *relay.Exchange
 	client             clientPipes
 	toClient, toServer *outbox
-	release            *time.Timer
 }
 
 // Serve relays until the server has ended, and returns its exit code. The server is
 // stopped when the client has gone, or when ctx ends.
 func Serve(ctx context.Context, options Options) int {
-	s := &session{Options: options, client: openClientPipes(), release: time.AfterFunc(time.Hour, debug.FreeOSMemory)}
+	s := &session{Options: options, client: openClientPipes()}
 	defer s.client.restore()
-	s.release.Stop()
 	fromClient := framing.NewReader(s.client.input, s.ClientFraming, s.Connection.MessageLimit)
 	fromServer := framing.NewReader(s.Server.Stdout, s.ServerFraming, s.Connection.MessageLimit)
 	s.toClient = newOutbox(s.client.output, fromClient.Format)
@@ -162,10 +154,8 @@ func (s *session) read(side string, reader *framing.Reader, onward *outbox, take
 			}
 			return
 		}
-		if len(frame.Data) >= largeMessage || frame.Exceeded > 0 {
-			s.release.Reset(releaseDelay)
-		}
 		take(frame)
+		memory.Done(max(len(frame.Data), frame.Exceeded))
 	}
 }
 
