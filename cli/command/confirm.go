@@ -41,18 +41,12 @@ func confirmIfNeeded(ctx context.Context, err error) error {
 	if confirmed {
 		return nil
 	}
-	// Not standard input, which whoever started this process controls.
-	inPath, outPath := "/dev/tty", "/dev/tty"
-	if runtime.GOOS == "windows" {
-		inPath, outPath = "CONIN$", "CONOUT$"
-	}
-	in, inErr := os.Open(inPath)
-	out, outErr := os.OpenFile(outPath, os.O_WRONLY, 0)
-	defer in.Close()
-	defer out.Close()
-	if inErr != nil || outErr != nil {
+	in, out, err := openTerminal()
+	if err != nil {
 		return remote
 	}
+	defer in.Close()
+	defer out.Close()
 	fmt.Fprintf(out, "%s\nType yes to confirm: ", remote.Meta().Get(confirm.Needed))
 	typed := make(chan string, 1)
 	go func() {
@@ -68,4 +62,20 @@ func confirmIfNeeded(ctx context.Context, err error) error {
 		return errors.New("not confirmed; nothing was changed")
 	}
 	return nil
+}
+
+// openTerminal opens the controlling terminal, not standard input, which whoever
+// started this process controls.
+func openTerminal() (in, out *os.File, err error) {
+	inPath, outPath := "/dev/tty", "/dev/tty"
+	if runtime.GOOS == "windows" {
+		inPath, outPath = "CONIN$", "CONOUT$"
+	}
+	if in, err = os.OpenFile(inPath, os.O_RDWR, 0); err != nil {
+		return nil, nil, err
+	}
+	if out, err = os.OpenFile(outPath, os.O_WRONLY, 0); err != nil {
+		return nil, nil, errors.Join(err, in.Close())
+	}
+	return in, out, nil
 }

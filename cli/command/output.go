@@ -52,3 +52,12 @@ func (t table) row(cells ...string) {
 	}
 	fmt.Fprintln(t, strings.Join(safe, "\t"))
 }
+
+// fields adds a row for each name whose value is not empty.
+func (t table) fields(namesAndValues [][2]string) {
+	for _, field := range namesAndValues {
+		if field[1] != "" {
+			t.row(field[0], field[1])
+		}
+	}
+}

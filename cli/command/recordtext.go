@@ -21,8 +21,9 @@ func recordLine(r *pb.Record) string {
 		result = "(" + result + ")"
 	}
 	var detail []string
-	switch targets := r.GetFacts().GetTargets(); {
-	case r.GetKind() != pb.KindCall:
+	if r.GetKind() == pb.KindCall {
+		detail = append(detail, targetSummary(r.GetFacts()))
+	} else {
 		if r.GetCallId() != 0 {
 			detail = append(detail, fmt.Sprintf("call %d", r.GetCallId()))
 		}
@@ -30,10 +31,6 @@ func recordLine(r *pb.Record) string {
 			detail = append(detail, joinPresent(" ", finding.GetKind(), finding.GetRule()))
 		}
 		detail = append(detail, recordDuration(r), r.GetReason())
-	case len(targets) > 1:
-		detail = append(detail, fmt.Sprintf("%.120s and %d more", targets[0].GetValue(), len(targets)-1))
-	case len(targets) == 1:
-		detail = append(detail, fmt.Sprintf("%.120s", targets[0].GetValue()))
 	}
 	if r.GetRule() != "" {
 		detail = append(detail, "["+r.GetRule()+"]")
@@ -41,6 +38,14 @@ func recordLine(r *pb.Record) string {
 	subject := joinPresent(" ", joinPresent("/", r.GetAgent(), r.GetServer()), cmp.Or(r.GetTool(), r.GetUri(), r.GetMethod()))
 	return termtext.Line(strings.TrimRight(fmt.Sprintf("%7d  %s  %-8s  %-16s  %.400s",
 		r.GetId(), localTime(r.GetTime(), time.DateTime), r.GetKind(), result, joinPresent("  ", append([]string{subject}, detail...)...)), " "))
+}
+
+func targetSummary(facts *pb.Facts) string {
+	targets := slices.DeleteFunc(slices.Clone(facts.GetTargets()), (*pb.Target).GetOperand)
+	if len(targets) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%.120s", targets[0].GetValue()) + when(len(targets) > 1, fmt.Sprintf(" and %d more", len(targets)-1))
 }
 
 func joinPresent(separator string, parts ...string) string {
@@ -74,7 +79,7 @@ func when(condition bool, text string) string {
 func printRecord(w io.Writer, shown *pb.GetRecordResponse) error {
 	r := shown.GetRecord()
 	t := newTable(w)
-	for _, field := range [][2]string{
+	t.fields([][2]string{
 		{"Record", fmt.Sprintf("%d (%s)", r.GetId(), r.GetKind())},
 		{"Time", localTime(r.GetTime(), "2006-01-02 15:04:05.000 MST")},
 		{"Agent", r.GetAgent()},
@@ -102,11 +107,7 @@ func printRecord(w io.Writer, shown *pb.GetRecordResponse) error {
 		{"Policy", joinPresent(" ", r.GetPolicyFile(), r.GetPolicyDigest())},
 		{"Hash", r.GetHash() + when(!shown.GetSealed(), " (not sealed yet)")},
 		{"Previous", r.GetPreviousHash()},
-	} {
-		if field[1] != "" {
-			t.row(field[0], field[1])
-		}
-	}
+	})
 	printSection(t, "Targets", r.GetFacts().GetTargets(), func(target *pb.Target) []string {
 		return []string{target.GetKind(), target.GetArgument(), target.GetValue()}
 	})

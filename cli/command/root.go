@@ -52,16 +52,20 @@ func Main(args []string) int {
 	if errors.Is(err, errCheckFailed) {
 		return 1
 	}
-	message := err.Error()
-	if remote, ok := err.(*connect.Error); ok { //nolint:errorlint // a wrapped one has context worth keeping
-		message = remote.Message()
-	}
-	fmt.Fprintln(os.Stderr, "agentctl:", termtext.Block(message))
+	fmt.Fprintln(os.Stderr, "agentctl:", termtext.Block(plainMessage(err)))
 	if started && !errors.As(err, new(usageError)) {
 		return 1
 	}
 	fmt.Fprintf(os.Stderr, "See '%s --help'.\n", cmd.CommandPath())
 	return 2
+}
+
+// plainMessage leaves out the code that Connect puts before the daemon's words.
+func plainMessage(err error) string {
+	if remote, ok := err.(*connect.Error); ok { //nolint:errorlint // a wrapped one has context worth keeping
+		return remote.Message()
+	}
+	return err.Error()
 }
 
 func newRootCommand() *cobra.Command {
