@@ -76,7 +76,10 @@ test("a read-only policy takes a template as a draft, and cannot be saved", asyn
   await page.getByLabel("Find a field").fill("approval_ttl");
   await expect(page.getByText("rules[].approval_ttl_seconds")).toBeVisible();
   await page.getByRole("button", { name: "Templates" }).click();
-  await page.getByRole("button", { name: "Load balanced" }).click();
+  await page.getByRole("button", { name: /^balanced/ }).click();
+  await page.getByRole("button", { name: "Against your policy" }).click();
+  await expect(page.getByLabel("Changes on using the template")).toContainText("block-secret-exfiltration");
+  await page.getByRole("button", { name: "Load into the editor" }).click();
   await expect(page.getByRole("button", { name: "Discard" })).toBeEnabled();
   await expect(page.getByRole("button", { name: "Review and save" })).toBeDisabled();
 });
@@ -87,7 +90,7 @@ test("a denied call becomes a rule", async ({ world, page, visit }) => {
   await visit(`/events/${eventIdOf(await files.call("echo"))}`);
   const current = page.getByRole("region", { name: "What the current policy would do" });
   await expect(current).toContainText("Would deny");
-  await expect(page.getByRole("region", { name: "Decision trace" })).toContainText("allow-reads");
+  await expect(page.getByRole("region", { name: "Decision trace" })).toContainText(/allow-reads.*ask-writes.*defaults/);
 
   await page.getByRole("button", { name: "Make a rule from this" }).click();
   await expect(page.getByLabel("The new rule")).toContainText("echo");

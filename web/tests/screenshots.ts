@@ -30,7 +30,7 @@ test("with a day's data", async ({ world, page, visit }) => {
 
   await visit("/policy?panel=replay");
   await page.getByRole("textbox", { name: "Policy source" }).press("ControlOrMeta+End");
-  await page.keyboard.insertText("tools:\n  deny: [fetch, delete_*]\n");
+  await page.keyboard.insertText("tools:\n  deny: [fetch, get_*]\n");
   await page.getByRole("button", { name: "Run replay" }).click();
   await expect(page.getByText("would change")).toBeVisible();
   await capture(page, "policy-replay");

@@ -4,6 +4,7 @@ export type { Facts, Target, TraceStep } from "../gen/agentgate/v1/facts_pb";
 export type { Finding } from "../gen/agentgate/v1/inspection_pb";
 export type {
   GetPolicyResponse as PolicyOnDisk,
+  PolicyTemplate as Template,
   PolicyVersion,
   Problem,
   Rejudged,

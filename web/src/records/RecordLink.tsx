@@ -20,9 +20,10 @@ export function RecordLink({ record }: { record: AuditRecord }) {
         <span className="truncate">
           <CallName server={server} action={action} />
         </span>
-        <Text className="truncate muted small">{detail || rule}</Text>
+        <Text className="truncate muted small">{detail}</Text>
       </span>
-      <span className="muted small">
+      <Text className="truncate muted small record-rule">{rule}</Text>
+      <span className="muted small record-time">
         <Relative time={time} />
       </span>
     </Link>

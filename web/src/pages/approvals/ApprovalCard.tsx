@@ -5,7 +5,7 @@ import { useNow } from "../../hooks/useNow";
 import { Risks, Targets, targetsByKind } from "../../records/CallFacts";
 import { CallName } from "../../records/CallName";
 import { callerName, withoutRule } from "../../records/labels";
-import { eventLink } from "../../records/links";
+import { eventLink, policyLink } from "../../records/links";
 import { Story } from "../../records/Story";
 import { formatCountdown } from "../../text/format";
 import { visible } from "../../text/visible";
@@ -70,7 +70,7 @@ function Request({ approval }: { approval: Approval }) {
       {approval.arguments && (
         <details open={!approval.diff}>
           <summary className="part-title row">
-            Arguments <ChevronRight />
+            Arguments <ChevronRight className="disclosure" />
           </summary>
           <CodeBlock label="Arguments">{approval.arguments}</CodeBlock>
         </details>
@@ -88,8 +88,12 @@ function Grounds({ approval }: { approval: Approval }) {
         <Prose>{withoutRule(approval.reason)}</Prose>
         <Fields>
           <Field name="Rule">
+            <Link className="link" href={policyLink(approval.policyFile, approval.rule)}>
+              <Text>{approval.rule}</Text>
+            </Link>
+            {" · "}
             <Link className="link" href={eventLink(approval.eventId)}>
-              <Text>{approval.rule || `Event ${approval.eventId}`}</Text>
+              Trace
             </Link>
           </Field>
           <Field name="Agent">{callerName(approval)}</Field>

@@ -1,24 +1,22 @@
-import { useQuery } from "@connectrpc/connect-query";
-import { rpc } from "../../api/client";
 import type { AuditRecord } from "../../api/types";
 import { wouldLabel } from "../../records/labels";
 import { Badge } from "../../ui/Badge";
 import { Card } from "../../ui/Card";
 import { Loaded } from "../../ui/Loaded";
 import { Prose } from "../../ui/Text";
+import { isSameVerdict, useExplanation } from "./explanation";
 import { Trace } from "./Trace";
 
-/** Judges a recorded call again. Nothing is run. */
 export function CurrentPolicy({ call }: { call: AuditRecord }) {
-  const query = useQuery(rpc.explainRecord, { id: call.id });
+  const query = useExplanation(call);
   const now = query.data?.call;
   return (
     <Card title="What the current policy would do" actions={now && <Badge {...wouldLabel(now.newDecision)} />}>
       <Loaded query={query}>
         {({ call: now }) => {
           if (!now) return null;
-          if (now.newDecision === call.decision && now.newRule === call.rule) {
-            return <p className="padded muted">The same, by the same rule.</p>;
+          if (isSameVerdict(now)) {
+            return <p className="padded muted">The same as then, by the same rule.</p>;
           }
           return (
             <div className="rows">

@@ -18,7 +18,7 @@ import { ChainPlace } from "./ChainPlace";
 import { CurrentPolicy } from "./CurrentPolicy";
 import { MakeRule } from "./MakeRule";
 import { Origin } from "./Origin";
-import { Trace } from "./Trace";
+import { DecisionTrace } from "./Trace";
 import { WhatHappened } from "./WhatHappened";
 import "./Event.css";
 
@@ -74,18 +74,14 @@ function Details({ record, related, sealed }: { record: AuditRecord; related: Au
             </div>
           </Card>
         )}
-        {record.trace.length > 0 && (
-          <Card title="Decision trace">
-            <Trace steps={record.trace} />
-          </Card>
-        )}
         {record.arguments && <Arguments record={record} />}
+        {record.trace.length > 0 && <DecisionTrace call={record} />}
       </div>
       <div className="stack">
         {record.kind === "call" && <CurrentPolicy call={record} />}
         <Origin record={record} />
         {related.length > 0 && (
-          <Card title="Same call">
+          <Card title="Other records of this call">
             <div className="rows">
               {related.map((each) => (
                 <RecordLink key={each.id} record={each} />

@@ -2,12 +2,13 @@ import { Link } from "wouter";
 import type { AuditRecord } from "../../api/types";
 import { CallFacts } from "../../records/CallFacts";
 import { sessionLabel, statusLabel, withoutRule } from "../../records/labels";
+import { policyLink } from "../../records/links";
 import { Sandbox } from "../../records/Sandbox";
 import { formatBytes, formatMicroseconds, humanize } from "../../text/format";
 import { Card } from "../../ui/Card";
 import { Field, Fields } from "../../ui/Fields";
 import { Notice } from "../../ui/Notice";
-import { Prose } from "../../ui/Text";
+import { Prose, Text } from "../../ui/Text";
 
 export function WhatHappened({ record, related }: { record: AuditRecord; related: AuditRecord[] }) {
   const all = [record, ...related];
@@ -20,8 +21,14 @@ export function WhatHappened({ record, related }: { record: AuditRecord; related
         {record.reason && <Prose>{record.rule ? withoutRule(record.reason) : record.reason}</Prose>}
         {record.observed && <Notice tone="warn">In observe mode, this decision was recorded and not applied.</Notice>}
         <Fields>
-          <Field name="Rule" mono>
-            {record.rule}
+          <Field name="Rule">
+            {record.rule && record.policyFile ? (
+              <Link className="link" href={policyLink(record.policyFile, record.rule)}>
+                <Text>{record.rule}</Text>
+              </Link>
+            ) : (
+              record.rule
+            )}
           </Field>
           <Field name="URI" mono>
             {record.uri}

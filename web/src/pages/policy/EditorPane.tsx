@@ -4,6 +4,7 @@ import { type ReactNode, useRef } from "react";
 import { rpc } from "../../api/client";
 import { describeError } from "../../api/errors";
 import type { Problem } from "../../api/types";
+import { useParam } from "../../hooks/useParam";
 import { useSettled } from "../../hooks/useSettled";
 import { plural } from "../../text/format";
 import { Badge, type Label } from "../../ui/Badge";
@@ -33,6 +34,7 @@ export function EditorPane({ path, source, edited, onEdit, onSave, children }: P
     queryFn: () => import("./editor/Editor"),
     staleTime: Number.POSITIVE_INFINITY,
   });
+  const [rule] = useParam("rule");
   const settled = useSettled(source, typingPauseMs);
   const check = useQuery(rpc.checkPolicy, { path, source: settled }, { placeholderData: keepPreviousData, gcTime: 0 });
   const problems = check.data?.problems;
@@ -51,6 +53,7 @@ export function EditorPane({ path, source, edited, onEdit, onSave, children }: P
           <Editor
             ref={editor}
             text={toEditorText(source)}
+            rule={rule}
             problems={problems}
             onChange={(text) => onEdit(toFileText(text, source))}
             onSave={onSave}

@@ -21,7 +21,7 @@ export function PolicyPage() {
     <Page
       fill
       title="Policy"
-      summary={<Text>{inUse?.servers.length ? `${path}, used by ${inUse.servers.join(", ")}` : path}</Text>}
+      summary={<Text>{inUse?.servers.length ? `${path}, used by ${inUse.servers.toSorted().join(", ")}` : path}</Text>}
       actions={
         paths.length > 1 && (
           <Select

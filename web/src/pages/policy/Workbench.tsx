@@ -63,7 +63,7 @@ export function Workbench({ file, loadError }: { file: PolicyOnDisk; loadError: 
             {panel === "reference" && <Reference />}
             {panel === "replay" && <Replay path={file.path} source={source} />}
             {panel === "history" && <History file={file} onLoad={edit} />}
-            {panel === "templates" && <Templates onLoad={edit} />}
+            {panel === "templates" && <Templates path={file.path} onLoad={edit} />}
           </div>
         </section>
       </div>

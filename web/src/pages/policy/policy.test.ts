@@ -1,6 +1,6 @@
 import { Text } from "@codemirror/state";
 import { expect, test } from "vitest";
-import { rangeOf } from "./editor/positions";
+import { offsetOfRule, rangeOf } from "./editor/positions";
 import { toEditorText, toFileText } from "./fileText";
 import { listFields } from "./schema";
 
@@ -15,6 +15,12 @@ test("a problem marks the word at its column, and stays inside the text", () => 
   const { from, to } = rangeOf(doc, { line: 2, column: 5 });
   expect(doc.sliceString(from, to)).toBe("pth");
   expect(rangeOf(doc, { line: 9, column: 99 })).toEqual({ from: doc.length, to: doc.length });
+});
+
+test("a rule is found by its whole id", () => {
+  const text = 'rules:\n  - id: reads-too\n  - id: "reads"\n';
+  expect(text.slice(offsetOfRule(text, "reads"))).toBe('  - id: "reads"\n');
+  expect(offsetOfRule(text, "pins")).toBe(0);
 });
 
 test("the reference follows references, lists and choices", () => {

@@ -1,3 +1,4 @@
+import { ChevronRight } from "lucide-react";
 import { Link } from "wouter";
 import type { Connection, PinnedTool } from "../../api/types";
 import { callerName, modeLabel } from "../../records/labels";
@@ -59,7 +60,10 @@ export function ServerCard({ id, name, identity, tools, connections }: Props) {
           rows(reviewed)
         ) : (
           <details className="rows">
-            <summary className="server-fold muted">{plural(reviewed.length, "reviewed tool")}</summary>
+            <summary className="list-row muted">
+              <ChevronRight className="disclosure" />
+              {plural(reviewed.length, "reviewed tool")}
+            </summary>
             {rows(reviewed)}
           </details>
         )}

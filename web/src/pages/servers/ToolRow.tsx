@@ -16,7 +16,7 @@ export function ToolRow({ serverId, tool }: { serverId: string; tool: PinnedTool
   return (
     <details className="tool" open={needsReview(tool)} aria-label={visible(tool.name)}>
       <summary className="list-row">
-        <ChevronRight className="muted" />
+        <ChevronRight className="muted disclosure" />
         <Text mono className="tool-name">
           {tool.name}
         </Text>

@@ -1,4 +1,4 @@
-import { ListFilter } from "lucide-react";
+import { ListFilter, Search } from "lucide-react";
 import { type ComponentProps, useEffect, useRef, useState } from "react";
 import { useSearchParams } from "wouter";
 import { useKeys } from "../../hooks/useKeys";
@@ -23,13 +23,16 @@ export function Filters() {
   return (
     <search className="stack tight">
       <div className="row wrap filters">
-        <ParamInput
-          ref={search}
-          name="q"
-          type="search"
-          aria-label="Search"
-          placeholder="Search paths, commands, hosts…"
-        />
+        <span className="search-field">
+          <Search />
+          <ParamInput
+            ref={search}
+            name="q"
+            type="search"
+            aria-label="Search"
+            placeholder="Search paths, commands, hosts…"
+          />
+        </span>
         <ParamSelect name="kind" options={kindOptions} />
         <ParamSelect name="decision" options={decisionOptions} />
         <ParamSelect name="period" options={periodOptions} />

@@ -19,10 +19,8 @@ export const TimelineRow = memo(function TimelineRow({ row }: { row: Row }) {
       <span className="truncate" data-column="Call">
         <CallName server={row.server} action={row.action} />
       </span>
-      <span className="truncate" data-column="Target">
-        <Text mono={row.detailIsTarget} className={row.detailIsTarget ? "" : "muted"}>
-          {row.detail}
-        </Text>
+      <span className={row.detailIsTarget ? "truncate" : "truncate muted"} data-column="Target">
+        <Text mono={row.detailIsTarget}>{row.detail}</Text>
       </span>
       <span className="truncate muted" data-column="Rule">
         <Text>{row.rule}</Text>

@@ -5,7 +5,7 @@ import type { Problem } from "../../../api/types";
 import { changeBetween } from "../../../text/diff";
 import { visible } from "../../../text/visible";
 import { extensions } from "./extensions";
-import { rangeOf } from "./positions";
+import { offsetOfRule, rangeOf } from "./positions";
 
 export interface EditorHandle {
   reveal(problem: Problem): void;
@@ -14,30 +14,34 @@ export interface EditorHandle {
 interface Props {
   ref: Ref<EditorHandle>;
   text: string;
+  /** The id of a rule to open at. */
+  rule: string;
   problems: Problem[] | undefined;
   onChange(text: string): void;
   onSave(): void;
 }
 
 /** CodeMirror, which is large, so this module is loaded on demand. */
-export function Editor({ ref, text, problems, onChange, onSave }: Props) {
+export function Editor({ ref, text, rule, problems, onChange, onSave }: Props) {
   const host = useRef<HTMLDivElement>(null);
   const view = useRef<EditorView>(null);
   const save = useEffectEvent(onSave);
   const changed = useEffectEvent((edited: string) => edited !== text && onChange(edited));
-  const create = useEffectEvent(
-    (root: ShadowRoot) =>
-      new EditorView({
-        root,
-        parent: root,
-        doc: text,
-        extensions: [
-          extensions,
-          keymap.of([{ key: "Mod-s", preventDefault: true, run: () => Boolean(save()) }]),
-          EditorView.updateListener.of(({ docChanged, state }) => docChanged && changed(state.doc.toString())),
-        ],
-      }),
-  );
+  const create = useEffectEvent((root: ShadowRoot) => {
+    const anchor = offsetOfRule(text, rule);
+    return new EditorView({
+      selection: { anchor },
+      scrollTo: anchor ? EditorView.scrollIntoView(anchor, { y: "start", yMargin: 60 }) : undefined,
+      root,
+      parent: root,
+      doc: text,
+      extensions: [
+        extensions,
+        keymap.of([{ key: "Mod-s", preventDefault: true, run: () => Boolean(save()) }]),
+        EditorView.updateListener.of(({ docChanged, state }) => docChanged && changed(state.doc.toString())),
+      ],
+    });
+  });
 
   useLayoutEffect(() => {
     // In a shadow root CodeMirror adopts a style sheet. Elsewhere it adds a

@@ -23,8 +23,7 @@ const theme = EditorView.theme({
   ".cm-content": { padding: "10px 0", caretColor: "var(--text)" },
   ".cm-gutters": { border: "none", background: "var(--surface)", color: "var(--muted)" },
   ".cm-lineNumbers .cm-gutterElement": { padding: "0 8px 0 14px" },
-  ".cm-activeLine": { background: "none" },
-  "&.cm-focused .cm-activeLine": { background: "var(--sunken)" },
+  ".cm-activeLine": { background: "color-mix(in srgb, var(--text) 4%, transparent)" },
   ".cm-specialChar": { color: "var(--warn)" },
   ".cm-lintRange-error": underline("var(--bad-fill)"),
   ".cm-lintRange-warning": underline("var(--warn-fill)"),
@@ -56,7 +55,6 @@ export const extensions = [
   yaml(),
   syntaxHighlighting(highlighting),
   keymap.of([...defaultKeymap, ...historyKeymap, ...searchKeymap, indentWithTab]),
-  EditorView.lineWrapping,
   EditorView.contentAttributes.of({ "aria-label": "Policy source", tabindex: "0" }),
   theme,
 ];

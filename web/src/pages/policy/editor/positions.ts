@@ -8,3 +8,9 @@ export function rangeOf(doc: Text, at: { line: number; column: number }): { from
   const word = /^[^\s:,\]}]*/.exec(line.text.slice(offset))?.[0] ?? "";
   return { from: line.from + offset, to: line.from + offset + word.length };
 }
+
+/** Where the line that names a rule starts, or zero. */
+export function offsetOfRule(text: string, id: string): number {
+  const names = text.matchAll(/^[ -]*(?:id: *["']?([^\s"']+)|(defaults):)/gm);
+  return [...names].find(([, rule, section]) => (rule ?? section) === id)?.index ?? 0;
+}
