@@ -101,7 +101,8 @@ func (c *connection) ticketFor(h *hearing) *approval.Ticket {
 	}
 	e := &effects{c: c, view: view, place: c.place, request: h.request, destinations: h.verdict.Destinations}
 	if h.pin.State == pins.Changed {
-		e.tools, view.ToolDiff = c.pins.Changes()
+		e.tools = c.toolChanges()
+		view.ToolDiff = e.tools.Diff
 	}
 	// A guard asks once for each destination, so a scope is about the rules alone.
 	if !h.firm && cmp.Or(h.verdict.Unguarded, h.verdict.Decision) == pb.DecisionApproval && h.verdict.Rule != rulePins {
@@ -127,7 +128,7 @@ type effects struct {
 	note         string
 	likeness     *session.Likeness
 	destinations []string
-	tools        map[string]string
+	tools        *pins.Changes
 }
 
 func (e *effects) draft(source []byte) (*policy.Draft, error) {
@@ -140,8 +141,8 @@ func (e *effects) apply(answer *pb.AnswerApprovalRequest, by audit.Actor) error 
 			return err
 		}
 	}
-	if len(e.tools) > 0 {
-		if err := e.c.pins.Review(e.tools, true, by); err != nil {
+	if e.tools != nil {
+		if err := e.c.pins.Accept(e.tools, by); err != nil {
 			return err
 		}
 	}

@@ -15,8 +15,8 @@ import (
 )
 
 // MaxRememberedEntries is how many entries of each list are remembered, to tell
-// the client when a change of policy alters it. Tools are always remembered.
-const MaxRememberedEntries = 20_000
+// the client when a change of policy alters it.
+const MaxRememberedEntries = pins.MaxTools
 
 // catalog is what a connection's server has listed.
 type catalog struct {
@@ -30,9 +30,11 @@ type catalog struct {
 }
 
 type offeredTool struct {
-	// safeName is the name that its pin goes by.
-	safeName, digest string
-	definition       []byte
+	pins.Offer
+	definition []byte
+	// trusted says that the definition was the pinned one when this connection last
+	// looked. It stays good here when a person trusts a newer version that runs elsewhere.
+	trusted bool
 	// parsed is made from the definition that the client sees, which is parsedFrom if it is pinned.
 	parsed     *facts.Tool
 	parsedFrom string
@@ -42,11 +44,14 @@ type offeredTool struct {
 func (c *connection) standingOf(name string) (pins.Standing, *facts.Tool) {
 	offered := c.catalog.tools[name]
 	if offered == nil {
-		offered = &offeredTool{safeName: c.gate.label(name)}
+		offered = &offeredTool{Offer: pins.Offer{Name: c.gate.label(name)}}
 	}
-	standing := pins.Standing{State: pins.Trusted, Digest: offered.digest}
+	standing := pins.Standing{State: pins.Trusted, Digest: offered.Digest}
 	if c.rules.Pins(c.who.Server) {
-		standing = c.pins.Check(offered.safeName, offered.digest)
+		if standing = c.pins.Check(offered.Name, offered.Digest); standing.State == pins.Changed && offered.trusted {
+			standing.State = pins.Trusted
+		}
+		offered.trusted = standing.State == pins.Trusted
 	}
 	pinned := ""
 	if standing.State == pins.Changed || offered.definition == nil {
@@ -155,31 +160,58 @@ func (c *connection) takeTools(listing *pb.Listing) error {
 	if listing.GetFirstPage() {
 		cat.listing = map[string]bool{}
 	}
-	if len(cat.tools) > pins.MaxTools {
-		return fmt.Errorf("the server has more than %d tools", pins.MaxTools)
-	}
-	offers := make([]pins.Offer, len(listing.GetEntries()))
-	for i, entry := range listing.GetEntries() {
+	var offers []pins.Offer
+	for _, entry := range listing.GetEntries() {
 		offered := cat.tools[entry.GetName()]
 		if offered == nil || !bytes.Equal(offered.definition, entry.GetDefinition()) {
-			offered = &offeredTool{safeName: c.gate.label(entry.GetName()), digest: pins.DigestOf(entry.GetDefinition()), definition: entry.GetDefinition()}
+			if offered == nil && len(cat.tools) >= 2*pins.MaxTools { // the last listing's, and this one's
+				return pins.ErrTooMany
+			}
+			offered = c.newOfferedTool(entry, offered)
 			cat.tools[entry.GetName()] = offered
 		}
+		offered.Findings = entry.GetFindings()
 		if cat.listing != nil {
-			cat.listing[offered.safeName] = true
+			cat.listing[offered.Name] = true
 		}
-		offers[i] = pins.Offer{Name: offered.safeName, Digest: offered.digest, Findings: entry.GetFindings(), Masked: func() string {
-			definition, _ := jsontree.Parse(offered.definition, math.MaxInt) // the relay has parsed it
-			return string(c.gate.Detector.ScanArguments(definition).Masked())
-		}}
+		if !c.isSuperseded(offered) {
+			offers = append(offers, offered.Offer)
+		}
+	}
+	var stillOffered func(name string) bool
+	if whole := cat.listing; whole != nil && listing.GetLastPage() {
+		cat.listing, stillOffered = nil, func(name string) bool { return whole[name] }
+		maps.DeleteFunc(cat.tools, func(_ string, offered *offeredTool) bool { return !whole[offered.Name] })
+		maps.DeleteFunc(cat.shown[pb.ListKind_LIST_KIND_TOOLS], func(name, _ string) bool { return cat.tools[name] == nil })
 	}
 	if !c.rules.Pins(c.who.Server) {
 		return nil
 	}
-	if !listing.GetLastPage() || cat.listing == nil {
-		return c.pins.See(offers, nil)
+	return c.pins.See(offers, stillOffered)
+}
+
+func (c *connection) newOfferedTool(entry *pb.ListEntry, before *offeredTool) *offeredTool {
+	offered := &offeredTool{definition: entry.GetDefinition()}
+	offered.Offer = pins.Offer{Name: c.gate.label(entry.GetName()), Digest: pins.DigestOf(offered.definition), Masked: func() string {
+		definition, _ := jsontree.Parse(offered.definition, math.MaxInt) // the relay has parsed it
+		return string(c.gate.Detector.ScanArguments(definition).Masked())
+	}}
+	offered.trusted = before != nil && before.trusted && before.Digest == offered.Digest
+	return offered
+}
+
+// isSuperseded reports whether the pin has moved on from a definition that is trusted here.
+func (c *connection) isSuperseded(offered *offeredTool) bool {
+	return offered.trusted && c.pins.Check(offered.Name, offered.Digest).State == pins.Changed
+}
+
+// toolChanges is what a person is shown, and accepts, on approving a changed tool's call.
+func (c *connection) toolChanges() *pins.Changes {
+	offers := make(map[string]pins.Offer, len(c.catalog.tools))
+	for _, offered := range c.catalog.tools {
+		offers[offered.Name] = offered.Offer
 	}
-	return c.pins.See(offers, func(name string) bool { return cat.listing[name] })
+	return c.pins.Changes(offers)
 }
 
 // noteEntryFindings records what was found in an entry that no pin covers, and
@@ -189,13 +221,14 @@ func (c *connection) noteEntryFindings(b *batch, entry *pb.ListEntry, observe bo
 		return true
 	}
 	show = !slices.ContainsFunc(entry.GetFindings(), func(f *pb.Finding) bool { return f.GetAction() != pb.HandlingFlag })
-	if c.catalog.reported[entry.GetName()] || len(c.catalog.reported) >= MaxRememberedEntries {
+	key := entry.GetName() + "\x00" + entry.GetFindings()[0].GetExcerpt()
+	if c.catalog.reported[key] || len(c.catalog.reported) >= MaxRememberedEntries {
 		return show
 	}
 	if c.catalog.reported == nil {
 		c.catalog.reported = map[string]bool{}
 	}
-	c.catalog.reported[entry.GetName()] = true
+	c.catalog.reported[key] = true
 	r := c.record(pb.KindFinding, 0)
 	r.Tool, r.Findings, r.Observed = c.gate.label(entry.GetName()), entry.GetFindings(), observe
 	r.Reason = "A description in one of the server's lists looks like a prompt injection."

@@ -106,6 +106,8 @@ func (c *connection) verdictOf(h *hearing, eventID uint64) *pb.Verdict {
 	}
 	if h.found.File != "" && utf8.ValidString(h.found.File) {
 		v.Origin, v.OriginFile = c.origin(h), h.found.File
+	} else {
+		v.Files = h.localFiles()
 	}
 	return v
 }

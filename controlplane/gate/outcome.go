@@ -2,8 +2,11 @@ package gate
 
 import (
 	"cmp"
+	"slices"
+	"unicode/utf8"
 
 	"github.com/agentgate-mcp/agentgate/controlplane/audit"
+	"github.com/agentgate-mcp/agentgate/controlplane/facts"
 	"github.com/agentgate-mcp/agentgate/controlplane/session"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
@@ -11,6 +14,20 @@ import (
 // MaxRounds is how many calls of one connection may wait for their next round,
 // and still be spared a second approval or a second count against a rate limit.
 const MaxRounds = 1024
+
+// MaxWatchedPerCall is how many of the files that one call names can be watched for it.
+const MaxWatchedPerCall = 64
+
+// localFiles lists the files that a result's secrets may have come from.
+func (h *hearing) localFiles() (files []string) {
+	for _, target := range h.found.Facts.GetTargets() {
+		if target.GetKind() == pb.TargetPath && !target.GetRemote() {
+			files = append(files, facts.Resolved(target)...)
+		}
+	}
+	files = slices.DeleteFunc(files, func(file string) bool { return !utf8.ValidString(file) })
+	return files[:min(len(files), MaxWatchedPerCall)]
+}
 
 // forwardedCall is what is kept of a call until it ends.
 type forwardedCall struct {

@@ -17,6 +17,7 @@ var (
 	versionSuffix = regexp.MustCompile(`(.)(?:(?:@|[=~>]=)(?:[~^v]?\d+(?:\.[\w+*-]+){0,2}(?:-[\w.]+)?|latest|next|beta|canary|sha256:[0-9a-f]+)|:(?:latest|v\d[\w.-]*|\d+\.[\w.-]+))$`)
 	// …/node/v22.1.0/bin/node, server-1.2.3.jar; four numbers are an address.
 	versionInName = regexp.MustCompile(`(^|[^\d.])v?\d+\.\d+\.\d+($|[^\d.]|\.\D)`)
+	scriptName    = regexp.MustCompile(`\.(?:[cm]?[jt]s|py|rb|php|sh|go|jar|dll|exs)$`)
 )
 
 // Identify says what a server is: its command or URL, less versions and secrets.
@@ -26,18 +27,23 @@ func Identify(hello *pb.Hello, detector *secrets.Detector) string {
 	}
 	words := make([]string, len(hello.GetCommand()))
 	for i, word := range hello.GetCommand() {
-		// In two projects, `node server.js` is two servers.
-		local := filepath.Join(hello.GetWorkingFolder(), word)
-		if info, err := os.Stat(local); err == nil && info.Mode().IsRegular() && !filepath.IsAbs(word) {
-			word = local
-		}
 		words[i] = word
+		// In two projects, `node server.js` is two servers. No other word is looked up,
+		// or a server could shed its pins by making a file with the name of an argument.
+		if filepath.IsAbs(word) || !scriptName.MatchString(word) && (i > 0 || filepath.Base(word) == word) {
+			continue
+		}
+		local := filepath.Join(hello.GetWorkingFolder(), word)
+		if info, err := os.Stat(local); err == nil && info.Mode().IsRegular() {
+			words[i] = local
+		}
 	}
 	words = detector.MaskCommand(words)
 	for i, word := range words {
-		words[i] = versionInName.ReplaceAllString(versionSuffix.ReplaceAllString(word, "$1"), "$1$2")
+		word = versionSuffix.ReplaceAllString(versionSuffix.ReplaceAllString(word, "$1"), "$1") // an image may have a tag and a digest
+		words[i] = versionInName.ReplaceAllString(word, "$1$2")
 	}
-	return strings.Join(words, " ")
+	return strings.ToValidUTF8(strings.Join(words, " "), "\uFFFD")
 }
 
 func digest(content []byte) string {

@@ -25,6 +25,9 @@ const (
 // MaxTools is how many tools of one server are pinned.
 const MaxTools = 20_000
 
+// ErrTooMany means that a server is past MaxTools.
+var ErrTooMany = fmt.Errorf("the server has more than %d tools", MaxTools)
+
 // definition is a tool as a server once described it.
 type definition struct {
 	// Digest is of the JSON as it was sent, whatever its spacing and member order.
@@ -146,7 +149,7 @@ func (s *Server) See(offers []Offer, stillOffered func(name string) bool) error 
 		next.Complete, edited = true, edited || !next.Complete
 	}
 	if len(next.Tools) > MaxTools {
-		return fmt.Errorf("the server has more than %d tools", MaxTools)
+		return ErrTooMany
 	}
 	if !edited {
 		return nil

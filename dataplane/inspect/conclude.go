@@ -27,7 +27,10 @@ func (s *scan) conclude() Result {
 		result.Blocked = whyBlocked(result.Findings[i])
 		return result
 	}
-	source := &vault.Source{Origin: s.about.Origin, File: s.about.OriginFile}
+	sources := []*vault.Source{{Origin: s.about.Origin, File: s.about.OriginFile}}
+	for _, file := range s.about.Files {
+		sources = append(sources, &vault.Source{File: file})
+	}
 	notices := 0
 	for _, found := range s.spots {
 		switch {
@@ -35,9 +38,10 @@ func (s *scan) conclude() Result {
 			notices++
 			result.Edits = append(result.Edits, found.replace([]byte(notice(notices))))
 		case len(found.secrets) > 0:
-			result.Edits = append(result.Edits, s.hide(found, source)...)
+			result.Edits = append(result.Edits, s.hide(found, sources)...)
 		}
 	}
+	result.Edits = s.keepToSchema(result.Edits)
 	return result
 }
 
@@ -104,10 +108,10 @@ func (found *spot) replace(text []byte) jsontree.Edit {
 }
 
 // hide returns the edits that put placeholders in place of a spot's secrets.
-func (s *scan) hide(found spot, source *vault.Source) []jsontree.Edit {
+func (s *scan) hide(found spot, sources []*vault.Source) []jsontree.Edit {
 	changes := make([]jsontree.TextEdit, len(found.secrets))
 	for i, secret := range found.secrets {
-		changes[i] = jsontree.TextEdit{Start: secret.start, End: secret.end, With: s.inspector.vault.Hide(secret.Value, source)}
+		changes[i] = jsontree.TextEdit{Start: secret.start, End: secret.end, With: s.inspector.vault.Hide(secret.Value, sources...)}
 	}
 	if !found.inBlob {
 		return found.value.EditText(changes)

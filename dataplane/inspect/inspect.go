@@ -44,6 +44,10 @@ type Subject struct {
 	SecretAction string
 	// Origin and OriginFile name the call's one local file, if it has one.
 	Origin, OriginFile string
+	// Files are the local files of a call that has no origin.
+	Files []string
+	// Tool is the definition of the tool that was called, if it is known.
+	Tool []byte
 	// Observe asks for findings only.
 	Observe bool
 }

@@ -87,7 +87,8 @@ func (t *transit) beginScreening(about *call) *screening {
 	}
 	found := c.inspector.Scan(t.root, inspect.Subject{
 		Method: about.method, SecretAction: about.verdict.GetSecretAction(), Observe: s.observe,
-		Origin: about.verdict.GetOrigin(), OriginFile: about.verdict.GetOriginFile(),
+		Origin: about.verdict.GetOrigin(), OriginFile: about.verdict.GetOriginFile(), Files: about.verdict.GetFiles(),
+		Tool: c.ToolDefinition(about.name),
 	})
 	s.edits, s.findings, s.withheld = found.Edits, found.Findings, found.Blocked
 	return s

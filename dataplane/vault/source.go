@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/agentgate-mcp/agentgate/internal/jsontree"
 )
@@ -15,50 +15,66 @@ import (
 // MaxFileBytes is the size of the largest file in which a value is put back by watching.
 const MaxFileBytes = 16 << 20
 
-// Source is the one local file of the call that a message answers. It serves one
+// Source is a local file of the call that a message answers. It serves one
 // message, and one goroutine.
 type Source struct {
-	// Origin is the daemon's opaque name for the file.
+	// Origin is the daemon's opaque name for the file. With none, the file is
+	// watched, and no call can restore a value to it.
 	Origin, File string
 
-	resolved, read, watched bool
-	content                 []byte
+	opened, watched bool
+	// elsewhere says that the file cannot be looked at here, as when its server runs in a container.
+	elsewhere bool
+	content   []byte
+	// next is where the last value was found. Values tend to come in the file's order.
+	next, searched int
 }
 
+// maxSearchedBytes bounds the search of one file for the values of one message.
+const maxSearchedBytes = 16 * MaxFileBytes
+
 // homeOf says where and how a value that was found in the message may be restored.
+// That is only where the file holds it: a message about a file can also quote a
+// secret of the server's own, which must not be written there.
 func (s *Source) homeOf(value string) (at home, restorable bool) {
-	if s == nil || s.Origin == "" {
+	if s == nil || s.Origin+s.File == "" {
 		return home{}, false
 	}
-	if !s.resolved {
-		s.resolved = true
-		s.File, _ = filepath.EvalSymlinks(s.File) // "" if there is no such file here
-		if !filepath.IsAbs(s.File) {
-			s.File = ""
-		}
+	s.open()
+	if s.elsewhere {
+		return home{s.Origin, s.File, value}, s.Origin != ""
 	}
 	spelling, restorable := s.spellingOf(value)
 	return home{s.Origin, s.File, spelling}, restorable
+}
+
+func (s *Source) open() {
+	if s.opened {
+		return
+	}
+	s.opened = true
+	resolved, err := filepath.EvalSymlinks(s.File)
+	if err != nil || !filepath.IsAbs(resolved) {
+		_, err = os.Stat(filepath.Dir(s.File))
+		s.File, s.elsewhere = "", err != nil || !filepath.IsAbs(s.File)
+		return
+	}
+	s.File = resolved
+	s.content, err = readRegular(resolved)
+	s.elsewhere = errors.Is(err, errTooLarge) || errors.Is(err, fs.ErrPermission)
 }
 
 // spellingOf returns a value as the file has it. A server may have wrapped the
 // file in JSON, changed its line ends or numbered its lines. A model undoes that
 // for the text around a placeholder, but cannot for the value behind it.
 func (s *Source) spellingOf(value string) (spelling string, found bool) {
-	if !strings.ContainsAny(value, "\\\n\uFFFD") && utf8.ValidString(value) {
-		return value, true
-	}
-	if !s.read {
-		s.read = true
-		s.content, _ = readRegular(s.File)
-	}
-	if s.content == nil {
+	if s.holds(value) {
 		return value, true
 	}
 	unescaped, _ := jsontree.Parse([]byte(`"`+value+`"`), 1)
 	for _, candidate := range []string{value, unescaped.Text()} {
 		for _, spelling := range []string{candidate, strings.ReplaceAll(candidate, "\n", "\r\n"), strings.ReplaceAll(candidate, "\r\n", "\n")} {
-			if spelling != "" && bytes.Contains(s.content, []byte(spelling)) {
+			if spelling != "" && spelling != value && s.holds(spelling) {
 				return spelling, true
 			}
 		}
@@ -66,7 +82,24 @@ func (s *Source) spellingOf(value string) (spelling string, found bool) {
 	return "", false
 }
 
-var errNotPlainFile = errors.New("it is not a regular file of at most 16 MiB")
+func (s *Source) holds(value string) bool {
+	for _, from := range [...]int{s.next, 0} {
+		if s.searched > maxSearchedBytes {
+			break
+		}
+		if skipped := bytes.Index(s.content[from:], []byte(value)); skipped >= 0 {
+			s.next, s.searched = from+skipped, s.searched+skipped
+			return true
+		}
+		s.searched += len(s.content) - from
+	}
+	return false
+}
+
+var (
+	errNotPlainFile = errors.New("it is not a regular file")
+	errTooLarge     = errors.New("it is larger than 16 MiB")
+)
 
 // openRegular opens a file, but not through a link, and not a pipe, which would block.
 func openRegular(path string, flag int) (*os.File, error) {
@@ -74,8 +107,11 @@ func openRegular(path string, flag int) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if resolved, _ := filepath.EvalSymlinks(path); resolved != path || !named.Mode().IsRegular() || named.Size() > MaxFileBytes {
+	if resolved, _ := filepath.EvalSymlinks(path); resolved != path || !named.Mode().IsRegular() {
 		return nil, errNotPlainFile
+	}
+	if named.Size() > MaxFileBytes {
+		return nil, errTooLarge
 	}
 	file, err := os.OpenFile(path, flag, 0)
 	if err != nil {
@@ -99,7 +135,7 @@ func readRegular(path string) ([]byte, error) {
 func readAll(file *os.File) ([]byte, error) {
 	content, err := io.ReadAll(io.NewSectionReader(file, 0, MaxFileBytes+1))
 	if len(content) > MaxFileBytes {
-		return nil, errNotPlainFile
+		return nil, errTooLarge
 	}
 	return content, err
 }

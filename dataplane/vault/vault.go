@@ -63,12 +63,18 @@ func New(report func(*pb.Report)) *Vault {
 // Close makes the restores that are due and stops watching.
 func (v *Vault) Close() { v.watcher.close() }
 
-// Hide keeps a value and returns its placeholder. From may be nil.
-func (v *Vault) Hide(value secrets.Value, from *Source) (placeholder string) {
-	at, restorable := from.homeOf(value.Text)
-	if restorable && at.file != "" && !from.watched {
-		from.watched = true
-		v.watcher.watch(at.file)
+// Hide keeps a value, which may have come from these files, and returns its placeholder.
+func (v *Vault) Hide(value secrets.Value, from ...*Source) (placeholder string) {
+	var homes []home
+	for _, source := range from {
+		at, restorable := source.homeOf(value.Text)
+		if !restorable {
+			continue
+		}
+		if homes = append(homes, at); at.file != "" && !source.watched {
+			source.watched = true
+			v.watcher.watch(at.file)
+		}
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -77,14 +83,14 @@ func (v *Vault) Hide(value secrets.Value, from *Source) (placeholder string) {
 	if e == nil {
 		e = &entry{Value: secrets.Value{Text: value.Text, Rule: value.Rule}, id: id, placeholder: placeholderOf(value.Rule, id)}
 		v.entries[id], v.bytes = e, v.bytes+len(value.Text)
-		if !restorable {
+		if len(homes) == 0 {
 			v.loose = append(v.loose, e)
 		}
 	}
 	if value.Strong && !e.Strong {
 		e.Strong, v.strong, v.strongCount = true, nil, v.strongCount+1
 	}
-	if restorable {
+	for _, at := range homes {
 		v.addHome(e, at)
 	}
 	v.evict()
@@ -108,7 +114,7 @@ func (v *Vault) addHome(e *entry, at home) {
 	if at.spelling == e.Text {
 		at.spelling = e.Text // one copy
 	}
-	e.homes = append(slices.DeleteFunc(e.homes, func(old home) bool { return old.origin == at.origin }), at)
+	e.homes = append(slices.DeleteFunc(e.homes, func(old home) bool { return old.origin == at.origin && old.file == at.file }), at)
 	if len(e.homes) > MaxOrigins {
 		e.homes = slices.Delete(e.homes, 0, 1)
 	}
@@ -188,7 +194,9 @@ func (v *Vault) appendUses(uses []*pb.PlaceholderUse, argument string, ids []str
 		if e := v.entries[id]; e != nil {
 			use.Known = true
 			for _, at := range e.homes {
-				use.Origins = append(use.Origins, at.origin)
+				if at.origin != "" {
+					use.Origins = append(use.Origins, at.origin)
+				}
 			}
 		}
 	}
@@ -199,7 +207,7 @@ func (v *Vault) appendUses(uses []*pb.PlaceholderUse, argument string, ids []str
 func (v *Vault) Restore(arguments jsontree.Value, origin string) (edits []jsontree.Edit) {
 	var scratch []byte
 	secrets.Walk(arguments, func(value, _ jsontree.Value) {
-		if changes := v.restorations(value.Decode(&scratch), func(at home) bool { return at.origin == origin }); len(changes) > 0 {
+		if changes := v.restorations(value.Decode(&scratch), func(at home) bool { return origin != "" && at.origin == origin }); len(changes) > 0 {
 			edits = append(edits, value.EditText(changes)...)
 		}
 	})

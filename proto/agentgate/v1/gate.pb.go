@@ -1016,8 +1016,11 @@ type Verdict struct {
 	// The normalised URI, free of secrets, for logs.
 	Normalized string `protobuf:"bytes,15,opt,name=normalized,proto3" json:"normalized,omitempty"`
 	// The call's name and URI, free of secrets, for logs.
-	SafeName      string `protobuf:"bytes,16,opt,name=safe_name,json=safeName,proto3" json:"safe_name,omitempty"`
-	SafeUri       string `protobuf:"bytes,17,opt,name=safe_uri,json=safeUri,proto3" json:"safe_uri,omitempty"`
+	SafeName string `protobuf:"bytes,16,opt,name=safe_name,json=safeName,proto3" json:"safe_name,omitempty"`
+	SafeUri  string `protobuf:"bytes,17,opt,name=safe_uri,json=safeUri,proto3" json:"safe_uri,omitempty"`
+	// With no origin, the local files that the call names. A value hidden in the
+	// result is watched for in those that hold it.
+	Files         []string `protobuf:"bytes,18,rep,name=files,proto3" json:"files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1169,6 +1172,13 @@ func (x *Verdict) GetSafeUri() string {
 		return x.SafeUri
 	}
 	return ""
+}
+
+func (x *Verdict) GetFiles() []string {
+	if x != nil {
+		return x.Files
+	}
+	return nil
 }
 
 // Hold says that a call waits for a person. Its Verdict follows.
@@ -1963,7 +1973,7 @@ const file_agentgate_v1_gate_proto_rawDesc = "" +
 	"\twaited_ms\x18\f \x01(\rR\bwaitedMs\"\x1e\n" +
 	"\n" +
 	"Withdrawal\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\x04R\x03key\"\xef\x03\n" +
+	"\x03key\x18\x01 \x01(\x04R\x03key\"\x85\x04\n" +
 	"\aVerdict\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x04R\x03key\x12,\n" +
 	"\x06action\x18\x02 \x01(\x0e2\x14.agentgate.v1.ActionR\x06action\x12\x19\n" +
@@ -1985,7 +1995,8 @@ const file_agentgate_v1_gate_proto_rawDesc = "" +
 	"normalized\x18\x0f \x01(\tR\n" +
 	"normalized\x12\x1b\n" +
 	"\tsafe_name\x18\x10 \x01(\tR\bsafeName\x12\x19\n" +
-	"\bsafe_uri\x18\x11 \x01(\tR\asafeUri\"l\n" +
+	"\bsafe_uri\x18\x11 \x01(\tR\asafeUri\x12\x14\n" +
+	"\x05files\x18\x12 \x03(\tR\x05files\"l\n" +
 	"\x04Hold\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x04R\x03key\x12\x1f\n" +
 	"\vapproval_id\x18\x02 \x01(\tR\n" +
