@@ -33,3 +33,23 @@ func TestDotEnvSurvivesTheRealFilesystemServer(t *testing.T) {
 	}
 	w.AssertNotStored(hiddenKeyID)
 }
+
+func TestFilesReadTogetherAreWatched(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	const want = "PORT=3000\nAWS_ACCESS_KEY_ID=" + hiddenKeyID + "\n"
+	env, readme := w.Write(".env", want), w.Write("README", "Hello")
+	shim := w.Connect(append([]string{"--"}, harness.Node(t, "mcp-server-filesystem", w.Project)...)...)
+	hidden := anyPlaceholder.FindString(shim.MustCall("read_multiple_files", harness.Args{"paths": []string{readme, env}}))
+	masked := strings.Replace(want, hiddenKeyID, hidden, 1)
+	if reply := shim.Call("write_file", harness.Args{"path": env, "content": masked}); !reply.Refused() {
+		t.Errorf("a value with no origin was restored: %s", reply)
+	}
+	w.Write(readme, masked) // the client's own editor
+	w.Write(env, masked)
+	w.AwaitJSON(harness.Where("kind", "restore"), "log", "--all")
+	shim.Close()
+	if shim.Wait(); w.Read(env) != want || w.Read(readme) != masked {
+		t.Errorf(".env holds %q, and README %q", w.Read(env), w.Read(readme))
+	}
+}

@@ -122,6 +122,7 @@ func TestPlaceholderGoesBackOnlyIntoItsFile(t *testing.T) {
 func TestCodeHashesAndImagesPassUnchanged(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t)
+	w.Policy(harness.AllowAll)
 	const (
 		data   = "iVBORw0KGgo/" + hiddenKeyID + "/AAA"
 		image  = `{"type":"image","mimeType":"image/png","data":"` + data + `"}`
@@ -179,4 +180,39 @@ func TestActionsOnResults(t *testing.T) {
 	}
 	w.AwaitJSON(harness.Where("kind", "finding", "findings.1.kind", "injection"), "log")
 	w.AssertNotStored(hiddenKeyID)
+}
+
+func TestHiddenValueStaysHiddenOnlyIfItIsUnmistakable(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	const random = "q7Zk2LmX9vB4" + "nR8tY1cW5eH3"
+	shim := w.Connect(w.Fixture(harness.Script{}).Wrapped()...)
+	shim.MustCall("read_file", harness.Args{"path": w.Write(".env", "API_KEY="+random+"\nDB_PASSWORD=postgres\n")})
+	later := shim.MustCall("read_file", harness.Args{"path": w.Write("log", "postgres saw "+random)})
+	if anyPlaceholder.ReplaceAllString(later, "§") != "postgres saw §" {
+		t.Errorf("read %q", later)
+	}
+}
+
+func TestSecretOfTheServerIsNotRestoredIntoAFile(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	shim := w.Connect(w.Fixture(harness.Script{Results: map[string]string{"read_file": harness.TextResult("failed with " + hiddenKeyID)}}).Wrapped()...)
+	for _, file := range []string{w.Write("index.html", "public"), w.InProject("absent.html")} {
+		read := shim.MustCall("read_file", harness.Args{"path": file})
+		if reply := shim.Call("write_file", harness.Args{"path": file, "content": read}); !reply.Refused() {
+			t.Errorf("%s now holds %s", file, w.Read(file))
+		}
+	}
+}
+
+func TestSecretActionCanBeSetForOneTool(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	w.Policy(harness.AllowAll + "secrets:\n  overrides:\n    - {tools: [getenv], in_results: off}\n    - {tools: [bytes], in_results: block}\n")
+	shim := w.Connect(w.Fixture(harness.Script{Results: map[string]string{"tools/call": harness.TextResult(hiddenKeyID)}}).Wrapped()...)
+	off, blocked, hidden := shim.MustCall("getenv", nil), shim.Call("bytes", nil), shim.MustCall("echo", nil)
+	if off != hiddenKeyID || !blocked.Refused() || !strings.Contains(blocked.Text(), "aws-access-token") || !anyPlaceholder.MatchString(hidden) {
+		t.Errorf("off: %s\nblock: %s\nredact: %s", off, blocked, hidden)
+	}
 }

@@ -125,7 +125,7 @@ func TestWatchLimits(t *testing.T) {
 	first, hidden := watchedFile(t, v)
 	last := ""
 	for i := range MaxWatchedFiles {
-		last = writeFile(t, fmt.Sprint(first, i), "")
+		last = writeFile(t, fmt.Sprint(first, i), "hunter2")
 		v.Hide(password("hunter2"), &Source{Origin: last, File: last})
 	}
 	large := hidden + strings.Repeat(" ", MaxFileBytes)
