@@ -12,6 +12,7 @@ import (
 
 	"github.com/agentgate-mcp/agentgate/controlplane/facts"
 	"github.com/agentgate-mcp/agentgate/internal/document"
+	"github.com/agentgate-mcp/agentgate/internal/gateway"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
 
@@ -85,7 +86,7 @@ func parse(source []byte) (*Policy, *document.Node, []*pb.Problem) {
 	case root == nil:
 	case root.Kind == document.Null || root.Kind == document.Map && len(root.Keys) == 0:
 		c.Error(document.At{}, "the policy is empty", `Start from a template with "agentctl policy init".`)
-	case isGatewayConfig(root):
+	case gateway.Is(root):
 		c.Error(root.At, "this is a gateway config, not a policy", `Run it with "agentgate start", or give the file that its policy key names.`)
 	default:
 		document.Decode(root, &p.file, &c.Problems)
@@ -103,13 +104,6 @@ func parse(source []byte) (*Policy, *document.Node, []*pb.Problem) {
 		return nil, nil, c.List
 	}
 	return p, root, c.List
-}
-
-func isGatewayConfig(root *document.Node) bool {
-	servers, _ := root.Get("servers")
-	rules, _ := root.Get("rules")
-	version, _ := root.Get("version")
-	return servers != nil && version != nil && rules == nil
 }
 
 type compiler struct {

@@ -39,12 +39,18 @@ func Template(name string) (*pb.PolicyTemplate, bool) {
 	return &pb.PolicyTemplate{Name: name, Description: strings.TrimPrefix(firstLine, "# "+name+": "), Source: source}, true
 }
 
+// TemplatePart returns lines that several templates share, such as the rules on secrets.
+func TemplatePart(name string) string {
+	part, _ := readTemplate(name + ".part")
+	return part
+}
+
 func readTemplate(file string) (string, bool) {
 	content, err := templateFiles.ReadFile("templates/" + file)
 	var source strings.Builder
 	for line := range strings.Lines(strings.ReplaceAll(string(content), "\r\n", "\n")) {
 		if part, included := strings.CutPrefix(line, "#include "); included {
-			line, _ = readTemplate(strings.TrimSpace(part) + ".part")
+			line = TemplatePart(strings.TrimSpace(part))
 		}
 		source.WriteString(line)
 	}

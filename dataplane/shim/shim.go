@@ -21,6 +21,7 @@ const synopsis = `agentgate is a firewall between an MCP client and a server.
 
 Usage:
   agentgate [flags] -- COMMAND [ARG...]   wrap a stdio server
+  agentgate start [flags] [agentgate.yml] wrap the server that a gateway config names
   agentgate validate [FILE]               check a policy
   agentgate audit verify                  check the audit log
 
@@ -52,7 +53,13 @@ func Main(args []string) int {
 func run(args []string) (int, error) {
 	if len(args) > 0 {
 		switch args[0] {
-		case "validate", "audit":
+		case "start":
+			return start(args[1:])
+		case "offer":
+			return 0, printOffer(args[1:])
+		case "validate":
+			return handOver(withDefaultPolicy(args))
+		case "audit", "discover":
 			return handOver(args)
 		}
 	}

@@ -1,8 +1,11 @@
 package document
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"strings"
 
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
@@ -12,7 +15,7 @@ func ReadFile(path string) ([]byte, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
-		return nil, err
+		return nil, fmt.Errorf("cannot read %s: %w", path, errors.Unwrap(err))
 	case !info.Mode().IsRegular():
 		return nil, fmt.Errorf("%s is not a regular file", path)
 	case info.Size() > MaxBytes:
@@ -43,4 +46,16 @@ func FirstError(path string, problems []*pb.Problem) error {
 		}
 	}
 	return nil
+}
+
+// PathBeside resolves a path that is written in a file: from that file's folder,
+// unless it is absolute or starts with ~. An empty one stays empty.
+func PathBeside(file, written string) string {
+	if userHome, err := os.UserHomeDir(); err == nil && strings.HasPrefix(filepath.ToSlash(written)+"/", "~/") {
+		return filepath.Join(userHome, written[1:])
+	}
+	if written == "" || filepath.IsAbs(written) {
+		return written
+	}
+	return filepath.Join(filepath.Dir(file), written)
 }
