@@ -68,3 +68,16 @@ test("a session grant is shown first, then listed, and can be revoked", async ({
   void write("c.txt");
   await expect(page).toHaveTitle("(1) Sessions · AgentGate");
 });
+
+test("always shows its rule first, then writes it", async ({ world, page, visit }) => {
+  const { files } = await world.connect({ files: {} });
+  const write = () => files.call("write_file", { path: `${world.project}/a.txt`, content: "a" });
+  await visit("/approvals");
+  const asked = write();
+  await page.getByRole("button", { name: "Always" }).click();
+  const id = /id: \S+/.exec(await page.getByLabel("The new rule").innerText())?.[0] ?? "no id was shown";
+  await page.getByRole("button", { name: "Approve" }).click();
+  expect((await asked).isError).toBe(false);
+  expect(world.read(world.policyFile)).toContain(id);
+  expect((await write()).isError).toBe(false);
+});

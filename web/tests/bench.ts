@@ -1,6 +1,6 @@
 // Measures the Control Center against a large log, and asserts no timing. RECORDS sets the log's size.
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Page } from "@playwright/test";
+import type { CDPSession, Page } from "@playwright/test";
 import { pagesOf, playScene } from "./support/scene";
 import type { Server } from "./support/server";
 import { expect, test } from "./support/test";
@@ -13,18 +13,24 @@ const floodSeconds = 10;
 test("speed", async ({ world, page, visit, context }) => {
   await world.run("fillaudit", "-n", records, "-period", "720h", world.gateHome);
   const pages = pagesOf(await playScene(world));
+  pages.push(["all time", "/?period=", ".chart canvas"], ["a search", "/timeline?q=db7.example", "a.timeline-row"]);
   const { load } = await world.connect({ load: { tools: { get_page: "Gets a page." } } }, "bench");
   console.log(`${records} records; times in ms`);
 
   await visit("/sessions");
   const { origin } = new URL(page.url());
+  const debugging = await context.newCDPSession(page);
+  await debugging.send("Performance.enable", { timeDomain: "threadTicks" });
   for (const [name, path, ready] of pages) {
     const times: number[] = [];
+    const work: number[] = [];
     for (let i = 0; i < loadsPerPage; i++) {
       await page.goto(origin + path, { waitUntil: "commit" });
       times.push((await paintedAt(page, ready)) - (await page.evaluate(() => performance.timeOrigin)));
+      work.push(await processorTime(debugging));
     }
     report(`load ${name} until usable`, times);
+    report("  of which the page's own work", work);
   }
 
   await visit("/timeline");
@@ -39,11 +45,15 @@ test("speed", async ({ world, page, visit, context }) => {
   }
   report("call sent until on screen", delays);
 
-  const frames = frameTimes(page, floodSeconds);
-  report(`call at ${callsPerSecond}/s, tab live`, await flood(load));
-  report(`frame at ${callsPerSecond}/s`, await frames);
+  for (const name of ["Overview", "Timeline"]) {
+    await page.getByRole("link", { name, exact: true }).click();
+    const before = await processorTime(debugging);
+    const frames = frameTimes(page, floodSeconds);
+    report(`call at ${callsPerSecond}/s, ${name} live`, await flood(load));
+    report("  frame", await frames);
+    report("  the page's own work a second", [((await processorTime(debugging)) - before) / floodSeconds]);
+  }
 
-  const debugging = await context.newCDPSession(page);
   await debugging.send("Debugger.enable");
   await debugging.send("Debugger.pause");
   report(`call at ${callsPerSecond}/s, tab stalled`, await flood(load));
@@ -72,6 +82,12 @@ function paintedAt(page: Page, selector: string, text = ""): Promise<number> {
     },
     { selector, text },
   );
+}
+
+/** How long the page's main thread has run since it loaded, which a busy machine hardly changes. */
+async function processorTime(debugging: CDPSession): Promise<number> {
+  const { metrics } = await debugging.send("Performance.getMetrics");
+  return (metrics.find(({ name }) => name === "TaskDuration")?.value ?? Number.NaN) * 1000;
 }
 
 function frameTimes(page: Page, seconds: number): Promise<number[]> {

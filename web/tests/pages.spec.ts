@@ -6,7 +6,12 @@ for (const [colorScheme, width] of [
   ["light", 1360],
   ["dark", 390],
 ] as const) {
-  test(`every page is accessible and fits, ${colorScheme} at ${width} pixels`, async ({ world, page, visit }) => {
+  test(`every page is accessible and fits, ${colorScheme} at ${width} pixels`, async ({
+    world,
+    page,
+    visit,
+    expectedErrors,
+  }) => {
     await page.emulateMedia({ colorScheme });
     await page.setViewportSize({ width, height: 860 });
     const check = async (name: string) => {
@@ -31,7 +36,9 @@ for (const [colorScheme, width] of [
       await expect(page.locator(ready).first()).toBeVisible();
       await check(name);
     }
+    expectedErrors.push(/401/); // a request may be on its way out
     await page.getByRole("button", { name: "Sign out" }).click();
+    await expect(page.getByText("Sign in to AgentGate")).toBeVisible();
     await check("sign-in");
   });
 }

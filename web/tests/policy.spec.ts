@@ -84,6 +84,18 @@ test("a read-only policy takes a template as a draft, and cannot be saved", asyn
   await expect(page.getByRole("button", { name: "Review and save" })).toBeDisabled();
 });
 
+test("a broken file raises an alert, which leads to the error", async ({ world, page, visit }) => {
+  world.write(world.policyFile, allowAll);
+  await world.connect({ files: {} });
+  await visit("/");
+  world.write(world.policyFile, `${allowAll}rulez: []\n`);
+  const alerts = page.getByRole("region", { name: "Alerts" });
+  await expect(alerts).toContainText("The last good version stays in force");
+  await alerts.getByRole("link", { name: "Review" }).click();
+  await expect(page.getByText("The file on disk is not in force")).toBeVisible();
+  await expect(page.getByRole("list", { name: "Problems" })).toContainText("rulez");
+});
+
 test("a denied call becomes a rule", async ({ world, page, visit }) => {
   world.write(world.policyFile, readsOnly);
   const { files } = await world.connect({ files: {} });

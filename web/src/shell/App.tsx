@@ -1,3 +1,4 @@
+import { useQuery } from "@tanstack/react-query";
 import { useEffect } from "react";
 import { Link, Route, Switch, useLocation } from "wouter";
 import { queryClient, useStatus } from "../api/queries";
@@ -7,11 +8,11 @@ import { useStore } from "../hooks/store";
 import { ApprovalsPage } from "../pages/approvals/ApprovalsPage";
 import { EventPage } from "../pages/event/EventPage";
 import { OverviewPage } from "../pages/overview/OverviewPage";
-import { PolicyPage } from "../pages/policy/PolicyPage";
 import { ServersPage } from "../pages/servers/ServersPage";
 import { SessionsPage } from "../pages/sessions/SessionsPage";
 import { TimelinePage } from "../pages/timeline/TimelinePage";
 import { Empty } from "../ui/Empty";
+import { Loaded } from "../ui/Loaded";
 import { Page } from "../ui/Page";
 import { Toasts } from "../ui/Toasts";
 import { ErrorBoundary } from "./ErrorBoundary";
@@ -60,6 +61,16 @@ function SignedIn() {
   );
 }
 
+/** The editor is large. React.lazy would hold the page back for 300 ms after its code has arrived. */
+function PolicyOnDemand() {
+  const code = useQuery({
+    queryKey: ["policy page"],
+    queryFn: () => import("../pages/policy/PolicyPage"),
+    staleTime: Number.POSITIVE_INFINITY,
+  });
+  return <Loaded query={code}>{({ PolicyPage }) => <PolicyPage />}</Loaded>;
+}
+
 function Routes() {
   return (
     <Switch>
@@ -67,7 +78,7 @@ function Routes() {
       <Route path="/timeline" component={TimelinePage} />
       <Route path={/^\/events\/(?<id>\d{1,18})$/}>{({ id }) => <EventPage id={BigInt(id ?? 0)} />}</Route>
       <Route path="/approvals" component={ApprovalsPage} />
-      <Route path="/policy" component={PolicyPage} />
+      <Route path="/policy" component={PolicyOnDemand} />
       <Route path="/servers" component={ServersPage} />
       <Route path="/sessions" component={SessionsPage} />
       <Page title="Not found">

@@ -4,7 +4,7 @@ import { Notice } from "../ui/Notice";
 import { Page } from "../ui/Page";
 import { Text } from "../ui/Text";
 
-/** Keeps the navigation alive when a page fails, as when its code cannot be fetched after an upgrade. */
+/** Keeps the navigation alive when a page fails. */
 export class ErrorBoundary extends Component<{ children: ReactNode }, { problem?: string }> {
   override state: { problem?: string } = {};
 

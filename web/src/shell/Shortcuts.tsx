@@ -6,8 +6,6 @@ import { Button } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";
 import { sections } from "./sections";
 
-const chordMs = 1500;
-
 const shortcuts = [
   ...sections.map(({ name, key }) => ({ action: `Go to ${name}`, keys: ["g", key] })),
   { action: "Search the timeline", keys: ["/"] },
@@ -22,10 +20,10 @@ const shortcuts = [
 export function Shortcuts() {
   const [, navigate] = useLocation();
   const [open, setOpen] = useState(false);
-  const chordEnds = useRef(0);
+  const previousKey = useRef("");
   useKeys((key) => {
-    const section = Date.now() < chordEnds.current && sections.find((candidate) => candidate.key === key);
-    chordEnds.current = key === "g" ? Date.now() + chordMs : 0;
+    const section = previousKey.current === "g" && sections.find((candidate) => candidate.key === key);
+    previousKey.current = key;
     if (section) navigate(section.path);
     else if (key === "?") setOpen(true);
     else return false;

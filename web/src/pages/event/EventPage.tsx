@@ -1,4 +1,5 @@
 import { useQuery } from "@connectrpc/connect-query";
+import { ChevronRight } from "lucide-react";
 import { Link } from "wouter";
 import { rpc } from "../../api/client";
 import type { AuditRecord } from "../../api/types";
@@ -32,13 +33,13 @@ export function EventPage({ id }: { id: bigint }) {
     <Page
       title={record ? <Title record={record} /> : `Event ${id}`}
       summary={
-        <>
+        <div className="row wrap event-place">
           <Link href="/timeline" className="link">
             Timeline
           </Link>
-          {` / Event ${id}`}
-          {record && ` · ${formatMoment(record.time)}`}
-        </>
+          <ChevronRight />
+          <div>{`Event ${id}${record ? ` · ${formatMoment(record.time)}` : ""}`}</div>
+        </div>
       }
       actions={record?.kind === "call" && <MakeRule call={record} />}
     >

@@ -1,5 +1,5 @@
 import { useQuery } from "@connectrpc/connect-query";
-import { keepPreviousData, useQuery as usePromise } from "@tanstack/react-query";
+import { keepPreviousData } from "@tanstack/react-query";
 import { type ReactNode, useRef } from "react";
 import { rpc } from "../../api/client";
 import { describeError } from "../../api/errors";
@@ -9,8 +9,7 @@ import { useSettled } from "../../hooks/useSettled";
 import { plural } from "../../text/format";
 import { Badge, type Label } from "../../ui/Badge";
 import { DiffCount } from "../../ui/Diff";
-import { Loaded } from "../../ui/Loaded";
-import type { EditorHandle } from "./editor/Editor";
+import { Editor, type EditorHandle } from "./editor/Editor";
 import { toEditorText, toFileText } from "./fileText";
 import { Problems } from "./Problems";
 
@@ -28,12 +27,6 @@ interface Props {
 
 export function EditorPane({ path, source, edited, onEdit, onSave, children }: Props) {
   const editor = useRef<EditorHandle>(null);
-  // Not React.lazy, which would hold the editor back for 300 ms after it has arrived.
-  const editorCode = usePromise({
-    queryKey: ["editor"],
-    queryFn: () => import("./editor/Editor"),
-    staleTime: Number.POSITIVE_INFINITY,
-  });
   const [rule] = useParam("rule");
   const settled = useSettled(source, typingPauseMs);
   const check = useQuery(rpc.checkPolicy, { path, source: settled }, { placeholderData: keepPreviousData, gcTime: 0 });
@@ -48,18 +41,14 @@ export function EditorPane({ path, source, edited, onEdit, onSave, children }: P
         </div>
         <div className="row">{children}</div>
       </header>
-      <Loaded query={editorCode}>
-        {({ Editor }) => (
-          <Editor
-            ref={editor}
-            text={toEditorText(source)}
-            rule={rule}
-            problems={problems}
-            onChange={(text) => onEdit(toFileText(text, source))}
-            onSave={onSave}
-          />
-        )}
-      </Loaded>
+      <Editor
+        ref={editor}
+        text={toEditorText(source)}
+        rule={rule}
+        problems={problems}
+        onChange={(text) => onEdit(toFileText(text, source))}
+        onSave={onSave}
+      />
       {problems && <Problems problems={problems} onPick={(problem) => editor.current?.reveal(problem)} />}
     </section>
   );

@@ -21,7 +21,6 @@ interface Props {
   onSave(): void;
 }
 
-/** CodeMirror, which is large, so this module is loaded on demand. */
 export function Editor({ ref, text, rule, problems, onChange, onSave }: Props) {
   const host = useRef<HTMLDivElement>(null);
   const view = useRef<EditorView>(null);
