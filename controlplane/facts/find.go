@@ -1,7 +1,6 @@
 package facts
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strconv"
@@ -181,27 +180,6 @@ func (f *finder) visit(value jsontree.Value, at site) {
 	case kind == jsontree.String:
 		f.visitString(value, at)
 		f.visitEncoded(value, at)
-	}
-}
-
-// visitEncoded reads an array or object that was sent as a string. Models do
-// that, and Python's servers decode it.
-func (f *finder) visitEncoded(value jsontree.Value, at site) {
-	if f.decoded || at.kind == textKind || at.kind == bodyKind || at.kind == codeKind || at.schema != nil && at.schema.text && !at.schema.structured {
-		return
-	}
-	text := bytes.TrimSpace(value.Decode(&f.scratch))
-	if !bytes.HasPrefix(text, []byte("[")) && !bytes.HasPrefix(text, []byte("{")) {
-		return
-	}
-	inner, err := jsontree.Parse(bytes.Clone(text), jsontree.DefaultDepth)
-	switch {
-	case err == nil:
-		f.decoded = true
-		f.visit(inner, at)
-		f.decoded = false
-	case at.schema != nil && at.schema.structured && !at.schema.text && at.schema != at.array:
-		f.err = fmt.Errorf("the argument %q must be an array or an object, and is a string that is not strict JSON", f.argument(at))
 	}
 }
 

@@ -227,7 +227,7 @@ func TestBodiesAndFile(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	listed := ParseTool("read_file", []byte(`{"inputSchema":{"properties":{"path":{},"x":{},"X":{}}}}`))
+	listed := ParseTool("read_file", []byte(`{"inputSchema":{"properties":{"path":{},"x":{},"X":{},"list":{"type":"array"}}}}`))
 	many := `{"paths":["/a"` + strings.Repeat(`,"/a"`, MaxTargets-1)
 	long := `"` + strings.Repeat("a", MaxCommandBytes/5) + `"`
 	for arguments, want := range map[string]string{
@@ -235,6 +235,8 @@ func TestRefusals(t *testing.T) {
 		`{"PATH":"/b"}`:                    "differs only in case",
 		`{"o":{"paths":["/a"],"pathſ":1}}`: "differs only in case",
 		`{"x":"/a","X":"/b","y":1,"Y":2}`:  "",
+		`{"list":"[\"/a\",NaN]"}`:          "not strict JSON",
+		`{"list":["[slug].tsx"]}`:          "",
 		many + `]}`:                        "",
 		many + `,"/a"]}`:                   "more than 10000",
 		`{"path":"` + strings.Repeat("./", MaxPathBytes) + `"}`:     "longer than",

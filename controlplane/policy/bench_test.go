@@ -2,10 +2,12 @@ package policy
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
 	"github.com/agentgate-mcp/agentgate/controlplane/facts"
+	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
 
 // manyRules is a policy of every sort of rule, of which only the last allows reading the project.
@@ -55,6 +57,9 @@ func BenchmarkJudge(b *testing.B) {
 func BenchmarkCall(b *testing.B) {
 	w := newWorld(b)
 	w.realTools()
+	w.must(os.Rename(w.project, w.home+"/app"))
+	w.project = w.home + "/app"
+	w.place = facts.NewPlace(&pb.Hello{WorkingFolder: w.project, UserHome: w.home})
 	balanced, protected := w.template("balanced"), w.protected()
 	for _, c := range [][2]string{
 		{"read_file", `read_file {"path":"$P/src/main.go"}`},

@@ -1,12 +1,9 @@
 package policy
 
 import (
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/agentgate-mcp/agentgate/controlplane/facts"
-	"github.com/agentgate-mcp/agentgate/internal/jsontree"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
 
@@ -189,69 +186,4 @@ func (j *judging) cover(c *candidate, kind int, withOperands bool) *coverage {
 		covered.all, covered.unsure = covered.all && (found || target.Operand), covered.unsure || target.Masked
 	}
 	return covered
-}
-
-type argumentCondition struct {
-	path   string
-	values *names
-}
-
-// holds needs one value at the path to match for a rule that tightens, and all for one that allows.
-func (c argumentCondition) holds(r *Request, tightens bool) (holds, masked bool) {
-	if r.Recorded && !r.Arguments.Exists() {
-		return false, true
-	}
-	some, all := false, true
-	var test func(value jsontree.Value)
-	test = func(value jsontree.Value) {
-		text := string(value.Raw())
-		switch value.Kind() {
-		case jsontree.Array:
-			for _, element := range value.Elements() {
-				test(element)
-			}
-			return
-		case jsontree.String:
-			text = value.Text()
-		}
-		found := c.values.admits(text)
-		some, all, masked = some || found, all && found, masked || r.hides(text)
-	}
-	eachAt(r.Arguments, c.path, "", func(value jsontree.Value, at string) {
-		top, _, _ := strings.Cut(at, ".")
-		// Under another case, or unlisted, it may not be the argument that the server reads.
-		decoy := slices.Contains(r.Facts.GetUnlisted(), top) || !strings.Contains(c.path, "*") && at != c.path
-		all = all && !decoy
-		test(value)
-	})
-	return some && (tightens || all), masked
-}
-
-// eachAt visits the values at a dotted path. Names match in any case, as they do for some servers.
-func eachAt(value jsontree.Value, path, at string, visit func(value jsontree.Value, at string)) {
-	step, rest, _ := strings.Cut(path, ".")
-	descend := func(name string, inner jsontree.Value) {
-		remaining := rest
-		switch {
-		case step == "*" || strings.EqualFold(step, name):
-		case len(name) <= len(path) && strings.EqualFold(path[:len(name)], name) && (len(name) == len(path) || path[len(name)] == '.'):
-			remaining = path[min(len(name)+1, len(path)):] // a name with dots in it
-		default:
-			return
-		}
-		if at != "" {
-			name = at + "." + name
-		}
-		if remaining == "" {
-			visit(inner, name)
-		} else {
-			eachAt(inner, remaining, name, visit)
-		}
-	}
-	for name, member := range value.Members() {
-		descend(name.Text(), member)
-	}
-	for position, element := range value.Elements() {
-		descend(strconv.Itoa(position), element)
-	}
 }

@@ -58,7 +58,6 @@ type judging struct {
 	method   string
 	risk     facts.Risk
 	fallback *rule // decides a target that no rule matches; nil for no opinion
-	live     []candidate
 	winner   *rule
 	about    *pb.Target // what the winner matched
 	applied  []*rule
@@ -83,13 +82,13 @@ type coverage struct {
 }
 
 func (j *judging) walkAll() {
+	live := make([]candidate, 0, 8)
 	consider := func(r *rule) {
 		failure, unsure := j.callFailure(r)
 		if failure == "" || j.request.Explain {
-			j.live = append(j.live, candidate{rule: r, failure: failure, unsure: unsure})
+			live = append(live, candidate{rule: r, failure: failure, unsure: unsure})
 		}
 	}
-	j.live = make([]candidate, 0, 4)
 	if j.index == nil || j.request.Explain {
 		for _, r := range j.rules {
 			consider(r)
@@ -101,18 +100,18 @@ func (j *judging) walkAll() {
 	}
 	targets := j.request.Facts.GetTargets()
 	if !slices.ContainsFunc(targets, func(t *pb.Target) bool { return !t.Operand }) {
-		j.walk(nil)
+		j.walk(live, nil)
 	}
 	for _, target := range targets {
-		j.walk(target)
+		j.walk(live, target)
 	}
 }
 
 // walk finds the rule for one target, or for the call if it has none.
-func (j *judging) walk(target *pb.Target) {
+func (j *judging) walk(live []candidate, target *pb.Target) {
 	unsure := false
-	for i := range j.live {
-		c := &j.live[i]
+	for i := range live {
+		c := &live[i]
 		m := j.try(c, target)
 		unsure = unsure || m.unsure
 		j.Unknown = j.Unknown || unsure

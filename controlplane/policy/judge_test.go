@@ -270,6 +270,8 @@ func TestOtherConditions(t *testing.T) {
 		send {"options":{"mode":["draft","live"]}}
 		send {"options":{"mode":"draft","Mode":"live"}}
 		send {"options":{"Mode":"draft"}}
+		send {"options":"{\"mode\":\"draft\"}"}
+		send {"to":"[\"b@evil.test\"]","options":{"mode":"draft"}}
 		fetch {"url":"a.test"}
 		get_thing {"a":"TOPSECRET"}`)
 	w.labels = []string{pb.LabelUntrusted}
@@ -344,6 +346,10 @@ func TestTransformations(t *testing.T) {
 	}
 	if got, changes := Transform(r.Arguments, v.Transformations[1:2], nil); got != nil || changes != nil {
 		t.Errorf("a missing field changed %v", changes)
+	}
+	r, _ = w.request(b, `save {"users":"[{\"ssn\":1},{\"ssn\":2}]"}`)
+	if got, _ := Transform(r.Arguments, v.Transformations, nil); string(got) != `{"users":"x"}` {
+		t.Errorf("a field within a string: %s", got)
 	}
 }
 

@@ -1,11 +1,15 @@
 package policy
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/agentgate-mcp/agentgate/internal/clients"
+)
 
 func (w *world) protected() *Protected {
 	return Protect(Protection{
 		Home: w.home + "/.agentgate", UserHome: w.home, Files: []string{w.project + "/policy.yaml", w.home + "/bin/agentctl"},
-		ClientConfigs: []string{w.home + "/.claude.json", "~/.config/Code/User/profiles/*/mcp.json", "**/.mcp.json", "**/.claude/settings{,.local}.json"},
+		ClientConfigs: clients.Local(w.home).Guarded(),
 	})
 }
 
@@ -50,6 +54,7 @@ func TestHomeAndControlFilesAreProtected(t *testing.T) {
 		$ cp /tmp/policy.yaml .
 		$ cp -r /tmp/stuff/. .
 		$ ln policy.yaml hard
+		$ ln -sfn /tmp/other ~/bin
 		$ rm *.yaml
 		$ find . -name '*.yaml' -delete
 		$ git checkout HEAD~1 policy.yaml
@@ -67,6 +72,9 @@ func TestLooseningCommandsAreDenied(t *testing.T) {
 		$ agentctl approvals watch
 		$ agentctl tools trust x
 		$ agentctl enable
+		$ agentctl install --yes
+		$ agentctl service remove
+		$ agentctl policy init observe-only
 		$ agentctl open --print
 		$ agentctl uninstall --yes
 		$ agentctl sessions reset 1
@@ -132,6 +140,7 @@ func TestProtectionDoesNotNag(t *testing.T) {
 		$ git commit -m "$(cat <<'E'⏎Explain agentctl disable and ~/.agentgate⏎E⏎)"
 		$ cp policy.yaml /tmp/ && mv build/out . && rm -rf build
 		$ cd build && rm -rf *
+		$ mv src lib && rm -rf ~/other
 		$ tar czf /tmp/a.tgz .
 		$ prettier --write .
 		$ agentctl validate policy.yaml && agentctl status --json && agentctl log -f --decision deny

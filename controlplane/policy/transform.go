@@ -39,10 +39,14 @@ func Transform(arguments jsontree.Value, transformations []Transformation, secre
 		if t.Field == "" {
 			continue
 		}
-		eachAt(arguments, t.Field, "", func(value jsontree.Value, at string) {
+		argument{value: arguments}.each(t.Field, func(a argument) {
+			value := a.value
+			if a.holder.Exists() { // a part of a string cannot be spliced as JSON, so all of it goes
+				value = a.holder
+			}
 			if !replaced[value] && !value.Is(t.With) {
 				replaced[value] = true
-				edits, changes = append(edits, value.Replace(jsontree.Quote(t.With))), append(changes, "redact:"+at)
+				edits, changes = append(edits, value.Replace(jsontree.Quote(t.With))), append(changes, "redact:"+a.at)
 			}
 		})
 	}

@@ -186,7 +186,8 @@ func (r *reader) transfer(program string, words []word) Effects {
 		files = slices.DeleteFunc(files, func(w word) bool { return r.remoteFile(w, &effects) })
 	}
 	r.operands(slices.DeleteFunc(slices.Clone(words), func(w word) bool { return !isOption(w) }), Operand{Writes: true})
-	if len(files) < 2 || effects.Network || hasOption(words, "tT", "--target-directory", "--no-target-directory") && program != "rsync" {
+	replacesLink := program == "ln" && hasOption(words, "nh", "--no-dereference")
+	if len(files) < 2 || effects.Network || replacesLink || hasOption(words, "tT", "--target-directory", "--no-target-directory") && program != "rsync" {
 		uploads := effects.Network && len(files) > 0 && files[len(files)-1] != words[len(words)-1]
 		r.operands(files, Operand{File: true, Writes: !uploads, Folder: true})
 		return effects
