@@ -13,14 +13,14 @@ import { followTheme } from "./shell/theme";
 
 followTheme();
 addEventListener("hashchange", signInFromLink);
-await signInFromLink();
-
-createRoot(document.getElementById("root") as HTMLElement).render(
-  <StrictMode>
-    <TransportProvider transport={transport}>
-      <QueryClientProvider client={queryClient}>
-        <App />
-      </QueryClientProvider>
-    </TransportProvider>
-  </StrictMode>,
+void signInFromLink().then(() =>
+  createRoot(document.getElementById("root") as HTMLElement).render(
+    <StrictMode>
+      <TransportProvider transport={transport}>
+        <QueryClientProvider client={queryClient}>
+          <App />
+        </QueryClientProvider>
+      </TransportProvider>
+    </StrictMode>,
+  ),
 );

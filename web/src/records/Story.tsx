@@ -26,9 +26,9 @@ export function Story({ labels }: { labels: SessionLabel[] }) {
           <span className="muted small story-time">
             <Relative time={time} />
             {fades && (
-              <>
+              <span className="wide-only">
                 , fades <Relative time={fades} />
-              </>
+              </span>
             )}
           </span>
         </li>

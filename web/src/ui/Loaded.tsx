@@ -8,7 +8,7 @@ export function Loaded<T>({ query, children }: { query: UseQueryResult<T>; child
   if (query.data !== undefined) return children(query.data);
   if (!query.error) return <Loading />;
   return (
-    <div className="padded">
+    <div className="load-error">
       <ErrorNotice error={query.error} />
     </div>
   );

@@ -33,8 +33,8 @@ export function WhatHappened({ record, related }: { record: AuditRecord; related
           <Field name="URI" mono>
             {record.uri}
           </Field>
-          <CallFacts facts={record.facts} />
-          <Field name="Session had">{record.facts?.labels.map((label) => sessionLabel(label).text).join(", ")}</Field>
+          <CallFacts facts={all.find(({ kind }) => kind === "call")?.facts} />
+          <Field name="Labels">{record.facts?.labels.map((label) => sessionLabel(label).text).join(", ")}</Field>
           <Field name="Changes">{record.changes.join("; ")}</Field>
           <Field name="Sandbox">{record.containment && <Sandbox containment={record.containment} />}</Field>
           <Field name="Approval">

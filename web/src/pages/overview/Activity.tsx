@@ -27,7 +27,10 @@ export function Activity({ summary, pending, period }: { summary: Summary; pendi
       {series.some(({ key }) => summary.total?.[key]) ? (
         <ActivityChart activity={summary.activity} />
       ) : (
-        <Empty title="No calls in this period">Each call that an agent makes through AgentGate is counted here.</Empty>
+        <Empty title="No calls in this period">
+          <code>agentctl install</code> puts AgentGate in front of your MCP servers. Each call to them is then counted
+          here.
+        </Empty>
       )}
     </section>
   );

@@ -1,4 +1,5 @@
 import type { Problem } from "../../api/types";
+import { capitalize } from "../../text/format";
 import { Text } from "../../ui/Text";
 
 export function Problems({ problems, onPick }: { problems: Problem[]; onPick(problem: Problem): void }) {
@@ -15,7 +16,8 @@ export function Problems({ problems, onPick }: { problems: Problem[]; onPick(pro
           >
             <code className="toned">{`${problem.warning ? "Warning" : "Error"} ${problem.line}:${problem.column}`}</code>
             <span className="grow">
-              <Text>{problem.message}</Text> <Text className="muted">{problem.suggestion}</Text>
+              <Text>{capitalize(problem.message)}</Text>
+              {problem.suggestion && <Text className="muted">{` · ${problem.suggestion}`}</Text>}
             </span>
           </button>
         </li>

@@ -14,6 +14,7 @@ import { Empty } from "../../ui/Empty";
 import { ErrorNotice } from "../../ui/Notice";
 import { Select } from "../../ui/Select";
 import { Text } from "../../ui/Text";
+import { Relative } from "../../ui/Time";
 
 const limits = [1000, 10_000, 100_000].map((limit) => ({
   value: String(limit),
@@ -64,7 +65,10 @@ function Change({ call }: { call: Rejudged }) {
         <span className="truncate">
           <CallName server={call.server} action={call.tool} />
         </span>
-        <Text className="truncate muted small">{call.target}</Text>
+        <span className="truncate muted small">
+          <Relative time={call.time} />
+          {call.target !== call.tool && <Text>{` · ${call.target}`}</Text>}
+        </span>
       </span>
       <span className="replay-change">
         <span className="row">
