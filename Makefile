@@ -6,14 +6,14 @@ LDFLAGS := -s -w -X github.com/agentgate-mcp/agentgate/internal/version.stamped=
 # Linters and generators are built here, at these versions, on first use.
 TOOLS ?= $(CURDIR)/.tools
 export PATH := $(TOOLS):$(PATH)
-buf.source := github.com/bufbuild/buf/cmd/buf@v1.75.0
-golangci-lint.source := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+buf.source := github.com/bufbuild/buf/cmd/buf@v1.66.0
+golangci-lint.source := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 protoc-gen-go.source := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
 protoc-gen-go-grpc.source := google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2
 protoc-gen-connect-go.source := connectrpc.com/connect/cmd/protoc-gen-connect-go@v1.21.1
 GENERATORS := $(addprefix $(TOOLS)/,buf protoc-gen-go protoc-gen-go-grpc protoc-gen-connect-go)
 
-.PHONY: build install demo test test-full soak lint generate bench
+.PHONY: build install demo test test-full test-race soak lint generate check-generated bench
 
 build:
 	CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/ $(COMMANDS)
@@ -27,6 +27,16 @@ demo: build
 test:
 	CGO_ENABLED=0 go test ./... ./e2e/...
 
+# The tests that need Node 22 or Chromium.
+test-full: web/node_modules e2e/node_modules
+	CGO_ENABLED=0 go test -tags full ./e2e -run '^($(subst $() ,|,$(FULL_TESTS)))$$'
+	cd web && npm test && npm run test:browser
+FULL_TESTS = $(shell sed -n 's/^func \(Test[^(]*\).*/\1/p' $$(grep -l '^//go:build.*full' e2e/*_test.go))
+
+# E2E_RACE builds the programs under test with the detector too.
+test-race:
+	CGO_ENABLED=1 E2E_RACE=1 go test -race -short ./... ./e2e
+
 SOAK ?= 10m
 soak:
 	SOAK=$(SOAK) go test ./e2e -run '^TestSoak$$' -v -timeout 0
@@ -34,12 +44,23 @@ soak:
 bench: build
 	go run ./e2e/cmd/bench -bin bin $(BENCH)
 
-lint: $(TOOLS)/golangci-lint $(TOOLS)/buf
-	golangci-lint run ./... ./e2e/...
+lint: $(TOOLS)/golangci-lint $(TOOLS)/buf web/node_modules
+	CGO_ENABLED=0 golangci-lint run --build-tags full ./... ./e2e/...
 	buf lint
+	cd web && npm run check
 
-generate: $(GENERATORS)
+generate: $(GENERATORS) web/node_modules
 	buf generate
+	cd web && npm run generate && npm run build
+
+check-generated: generate
+	@! git status --porcelain -- proto web/src/gen web/dist | grep . || { echo 'These differ from what make generate writes.'; exit 1; }
+
+%/node_modules: %/package-lock.json
+	cd $* && npm ci --no-audit --no-fund && touch node_modules
+
+%.version:
+	@echo $(lastword $(subst @v, ,$($*.source)))
 
 $(TOOLS)/%:
 	GOBIN='$(TOOLS)' GOWORK=off go install $($*.source)
