@@ -120,7 +120,9 @@ func TestPolicyDefaultIsBalanced(t *testing.T) {
 	shim.MustCall("write_file", harness.Args{"path": "main.go", "content": "package main"})
 	shim.MustCall("read_file", harness.Args{"path": w.Write(w.InHome("notes"), "notes")})
 	mustBeRefused(t, shim.Call("read_file", harness.Args{"path": "../.ssh/id_ed25519"}), "block-credential-files")
-	mustBeRefused(t, shim.Call("echo", harness.Args{"text": policyToken}), "block-secret-exfiltration", "exempt")
+	for _, leak := range []harness.Args{{"text": policyToken}, {policyToken: 1}, {"password": "Tr0ub4dor&3xq9"}, {"text": `password="Tr0ub4dor&3xq9"`}} {
+		mustBeRefused(t, shim.Call("echo", leak), "block-secret-exfiltration", "exempt")
+	}
 	mustBeRefused(t, shim.Call("write_file", harness.Args{"path": ".git/hooks/pre-commit", "content": ""}), "ask-self-running-files")
 	mustBeRefused(t, shim.Call("run", harness.Args{"argv": []string{"true"}}), "defaults")
 	if calls := server.Calls(); len(calls) != 2 {

@@ -155,11 +155,17 @@ func writePolicy(cmd *cobra.Command, file, source string, force bool) (kept stri
 	if client, err := runningDaemon(cmd.Context()); err == nil {
 		onDisk, err := client.GetPolicy(cmd.Context(), &pb.GetPolicyRequest{Path: file})
 		if err == nil {
+			kept, err = setAsideNote(cmd, file, onDisk)
+		}
+		if err == nil {
 			_, err = client.SavePolicy(cmd.Context(), &pb.SavePolicyRequest{Path: file, Source: source, BaseDigest: onDisk.GetDigest()})
 		}
 		if connect.CodeOf(err) != connect.CodeNotFound {
-			return when(edited, "'agentctl policy rollback' restores the last version that was in force."), err
+			return cmp.Or(kept, when(edited, "'agentctl policy rollback' restores the old one.")), err
 		}
+	}
+	if err := os.MkdirAll(filepath.Dir(file), 0o750); err != nil {
+		return "", err
 	}
 	if edited {
 		backup, err := os.CreateTemp(filepath.Dir(file), filepath.Base(file)+".bak-")

@@ -2,6 +2,7 @@ package command
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -59,6 +60,9 @@ func newPolicyExplainCommand() *cobra.Command {
 			return err
 		}
 		result, err := simulateHere(call, *path, *root)
+		if errors.Is(err, simulate.ErrMethod) {
+			return usageError{err}
+		}
 		if err != nil {
 			return err
 		}
@@ -160,7 +164,7 @@ func explainEvent(cmd *cobra.Command, id uint64, draftPath string, asJSON bool) 
 
 func printExplanation(w io.Writer, result *simulate.Result, recorded string) error {
 	t, found := newTable(w), result.Facts
-	for _, field := range [][2]string{
+	t.fields([][2]string{
 		{"Decision", result.Decision + when(result.Observed, " (the policy only observes, so it is not applied)")},
 		{"Recorded as", recorded},
 		{"Reason", result.Reason},
@@ -169,11 +173,7 @@ func printExplanation(w io.Writer, result *simulate.Result, recorded string) err
 		{"Secrets", strings.Join(found.GetSecretKinds(), ", ")},
 		{"Labels", strings.Join(found.GetLabels(), ", ")},
 		{"Forwarded", when(len(result.Changes) > 0, string(result.Forwarded))},
-	} {
-		if field[1] != "" {
-			t.row(field[0], field[1])
-		}
-	}
+	})
 	printSection(t, "Targets", found.GetTargets(), func(target *pb.Target) []string {
 		return []string{target.GetKind(), target.GetArgument(), joinPresent("; ", target.GetValue(),
 			when(len(target.GetResolved()) > 0, "leads to "+strings.Join(target.GetResolved(), " or ")),

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,7 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/agentgate-mcp/agentgate/controlplane/policystore"
 	"github.com/agentgate-mcp/agentgate/internal/document"
+	"github.com/agentgate-mcp/agentgate/internal/home"
 	"github.com/agentgate-mcp/agentgate/internal/termtext"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
@@ -95,10 +98,24 @@ func newPolicyRollbackCommand() *cobra.Command {
 			return errors.New("no earlier version is kept")
 		}
 		id := versions[at].GetId()
+		kept, err := setAsideNote(cmd, *path, onDisk)
+		if err != nil {
+			return err
+		}
 		if _, err = ask(cmd, controlClient.RollbackPolicy, &pb.RollbackPolicyRequest{Path: *path, VersionId: id}); err == nil {
-			fmt.Fprintln(cmd.OutOrStdout(), termtext.Line(fmt.Sprintf("%s is back at version %d.", onDisk.GetPath(), id)))
+			fmt.Fprintln(cmd.OutOrStdout(), termtext.Line(joinPresent(" ", fmt.Sprintf("%s is back at version %d.", onDisk.GetPath(), id), kept)))
 		}
 		return err
 	}
 	return cmd
+}
+
+// setAsideNote says where the daemon will keep the text on disk, if the history does not hold it.
+func setAsideNote(cmd *cobra.Command, path string, onDisk *pb.GetPolicyResponse) (string, error) {
+	versions, err := policyVersions(cmd, path, nil)
+	if err != nil || onDisk.GetSource() == "" || len(versions) > 0 && versions[0].GetDigest() == onDisk.GetDigest() {
+		return "", err
+	}
+	dir, err := home.Locate()
+	return "The last edit was never in force, and is kept in " + policystore.SetAside(dir, cmp.Or(path, dir.Policy())) + ".", err
 }

@@ -199,6 +199,14 @@ func TestOwnerAndRepoMakePathsRemoteOnlyInTheSchema(t *testing.T) {
 	}
 }
 
+func TestAPathIsAURLOnlyIfTheSchemaOffersThat(t *testing.T) {
+	in := input(t, "read_file", `{"path":"https://a.test/x","isUrl":true}`)
+	in.Tool = ParseTool("read_file", []byte(`{"inputSchema":{"properties":{"path":{},"isUrl":{}}}}`))
+	if got := summary(find(t, localPlace(), in)); got != "host a.test" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestHintsOverrideAndCannotHideFromProtection(t *testing.T) {
 	in := input(t, "frobnicate", `{"path":"/a","jobs":[{"what":"ls"}]}`)
 	in.Hints = &Hints{Arguments: map[string]string{"path": "text", "jobs.*.what": "command"}, Labels: []string{"mine"}}

@@ -101,6 +101,7 @@ func TestBalancedHoldsAgainstWaysRound(t *testing.T) {
 		move_file {"source":"README.md","destination":"/tmp/x"}
 		create_or_update_file {"owner":"o","repo":"r","path":"$P/README.md"}
 		git_commit {"repo_path":"$H/other","message":"x"}
+		set_config_value {"key":"allowedDirectories","value":["$P"]}
 		browser_snapshot {"filename":".git/hooks/pre-commit"}
 		browser_evaluate {"function":"() => document.cookie"}`)
 }

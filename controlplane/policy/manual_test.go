@@ -25,12 +25,12 @@ func manual(t *testing.T) map[string]string {
 	return pages
 }
 
-// In the reference, each table of calls after a YAML example says what that example decides.
+// In the reference and the guide to migrating, each table of calls after a YAML example says what that example decides.
 func TestManualExamples(t *testing.T) {
 	w := newWorld(t)
 	row := regexp.MustCompile("(?m)^\\| `([^`]+)` \\| `(allow|deny|require_approval|allow_with_transform)` \\|")
-	calls := 0
-	for _, section := range strings.Split(manual(t)["policy.md"], "```yaml\n")[1:] {
+	pages, calls := manual(t), 0
+	for _, section := range slices.Concat(strings.Split(pages["policy.md"], "```yaml\n")[1:], strings.Split(pages["migrating.md"], "```yaml\n")[1:]) {
 		source, after, _ := strings.Cut(section, "```")
 		b := w.bind(source)
 		for _, match := range row.FindAllStringSubmatch(after, -1) {

@@ -110,7 +110,7 @@ func (f *File) replace(source []byte, baseDigest string, how change) error {
 	}
 	if len(current) > 0 && !bytes.Equal(current, source) && !bytes.Equal(current, f.State().Source) {
 		// An edit that was never in force is not in the history, and may be somebody's work.
-		if err := f.history.setAside(current); err != nil {
+		if err := f.history.write(SetAside(f.options.Home, f.Path), current); err != nil {
 			return err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/agentgate-mcp/agentgate/internal/atomicfile"
+	"github.com/agentgate-mcp/agentgate/internal/home"
 )
 
 // ErrNoVersion means that no version with an id is kept.
@@ -99,9 +100,13 @@ func (h history) write(path string, source []byte) error {
 	return atomicfile.Write(path, []byte(h.sealer.Seal(source)), 0o600)
 }
 
-// setAside keeps the last text that was overwritten without having been in force.
-func (h history) setAside(source []byte) error {
-	return h.write(filepath.Join(h.folder, "overwritten.yaml"), source)
+func historyFolder(dir home.Dir, path string) string {
+	return dir.Join("policy-history", Digest([]byte(path))[:16])
+}
+
+// SetAside is where the last text of a policy is kept that was overwritten without having been in force.
+func SetAside(dir home.Dir, path string) string {
+	return filepath.Join(historyFolder(dir, path), "overwritten.yaml")
 }
 
 func (h history) add(source []byte) error {

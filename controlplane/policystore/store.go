@@ -52,7 +52,7 @@ func New(options Options) (*Store, error) {
 }
 
 func (s *Store) newFile(path string) *File {
-	folder := s.options.Home.Join("policy-history", Digest([]byte(path))[:16])
+	folder := historyFolder(s.options.Home, path)
 	return &File{Path: path, options: &s.options, history: history{folder, s.options.Keep, s.Sealer}}
 }
 

@@ -4,6 +4,8 @@ package simulate
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -27,6 +29,9 @@ const (
 	MethodPrompt   = "prompts/get"
 	MethodResource = "resources/read"
 )
+
+// ErrMethod means that a call has a subject, and a method that takes none.
+var ErrMethod = errors.New("the method takes no tool, prompt or resource")
 
 // Call is a made-up call.
 type Call struct {
@@ -102,6 +107,10 @@ func (s *Simulator) detector(server string) (detector *secrets.Detector, err err
 
 // Judge decides a call. It looks at the disk to resolve paths, and runs nothing.
 func (s *Simulator) Judge(call Call) (*Result, error) {
+	// Rules pass over any other method, so a mistyped one would seem to be allowed.
+	if judged := []string{MethodTool, MethodPrompt, MethodResource, "resources/subscribe"}; call.Subject != "" && !slices.Contains(judged, call.Method) {
+		return nil, fmt.Errorf("%w. %s", ErrMethod, document.Suggest(call.Method, judged))
+	}
 	detector, err := s.detector(call.Server)
 	if err != nil {
 		return nil, err

@@ -40,6 +40,11 @@ func AllowList(offer Offer) string {
 		{"prompts", patternsOf(offer.Prompts, masked)},
 		{"resources", slices.Concat(patternsOf(offer.Resources, masked), patternsOf(offer.Templates, maskedOrVariable))},
 	} {
+		if len(section.patterns) == 0 {
+			fmt.Fprintf(&text, "\n%s:\n  deny: [\"*\"]\n", section.key)
+			continue
+		}
+		// Strict keeps the list closed when its last entry is removed.
 		fmt.Fprintf(&text, "\n%s:\n  strict: true\n", section.key)
 		writeList(&text, "  ", "allow", section.patterns)
 	}

@@ -88,9 +88,11 @@ func Parse(path string, source []byte) (*Config, []*pb.Problem) {
 	if root == nil {
 		return nil, problems.List
 	}
-	if key, _ := root.Get("rules"); key != nil {
-		problems.Error(key.At, "this is a policy, not a gateway config", "Use it with: agentgate --policy FILE -- COMMAND.")
-		return nil, problems.List
+	for _, policyKey := range []string{"rules", "defaults", "methods", "resources", "prompts"} {
+		if key, _ := root.Get(policyKey); key != nil {
+			problems.Error(key.At, "this is a policy, not a gateway config", "Use it with: agentgate --policy FILE -- COMMAND.")
+			return nil, problems.List
+		}
 	}
 	if document.Decode(root, &file, &problems); problems.Failed {
 		return nil, problems.List

@@ -1,0 +1,56 @@
+package e2e_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/agentgate-mcp/agentgate/e2e/harness"
+)
+
+func gatewayEntry(id string, server *harness.Fixture) string {
+	return fmt.Sprintf("  - id: %s\n    transport: stdio\n    command: %q\n    args: [%q]\n", id, server.Command[0], server.Command[1])
+}
+
+func TestStartRunsAGatewayConfig(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	w.Env["GREETING"] = "inherited"
+	server := w.Fixture(harness.Script{})
+	w.Write("gate/rules/p.yml", "version: 1\nrules:\n  - {id: ours, agents: coder, servers: files, decision: allow}\n")
+	config := w.Write("gate/gateway.yml", "version: 1\ncontrol_port: 4001\ndb_path: ./a.sqlite\npolicy: ./rules/p.yml\nservers:\n"+
+		gatewayEntry("files", server)+"    env: {GREETING: set, PORT: 080, TOKEN: "+policyToken+"}\n")
+
+	shim := w.Connect("start", "--agent", "coder", "gate/gateway.yml")
+	for name, want := range map[string]string{"GREETING": "set", "PORT": "080", "HOME": w.Home} {
+		if got := shim.MustCall("getenv", harness.Args{"name": name}); got != want {
+			t.Errorf("%s is %q", name, got)
+		}
+	}
+	shim.AwaitStderr("gateway.yml:2: control_port has no effect. Set ui.listen")
+	shim.AwaitStderr("gateway.yml:3: db_path has no effect")
+	mustBeRefused(t, shim.Call("write_file", harness.Args{"path": config, "content": ""}), "self-protection")
+	mustBeRefused(t, w.Connect("start", config).Call("echo", nil), "defaults")
+	expectResult(t, runAgentgate(w, "audit", "verify", config), 0, "OK:")
+	w.AssertNotStored(policyToken)
+}
+
+func TestStartPicksAServer(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	expectResult(t, runAgentgate(w, "start"), 1, "agentgate.yml", "no such file")
+	first, second := w.Fixture(harness.Script{}), w.Fixture(harness.Script{})
+	w.Write("agentgate.policy.yml", harness.AllowAll)
+	w.Write("agentgate.yml", "servers:\n"+gatewayEntry("first", first)+gatewayEntry("second", second)+
+		"  - {id: remote, transport: http, url: \"http://127.0.0.1/mcp\"}\n")
+
+	w.Connect("start", "--name", "second").MustCall("echo", nil)
+	if len(first.Received()) != 0 || len(second.Calls()) != 1 {
+		t.Errorf("the first got %s, and the second %s", first.Received(), second.Calls())
+	}
+	mustBeRefused(t, w.Connect("start", "--name", "first", "--policy", w.Write("other.yml", denyingAs("flag"))).Call("echo", nil), `"flag"`)
+	expectResult(t, runAgentgate(w, "start"), 2, "first, second, remote")
+	expectResult(t, runAgentgate(w, "start", "--name", "secnd"), 2, `"second"`)
+	expectResult(t, runAgentgate(w, "start", "--name", "remote"), 1, "--upstream")
+	expectResult(t, runAgentgate(w, "start", "agentgate.policy.yml"), 1, "not a gateway config")
+	expectResult(t, runAgentgate(w, "start", w.Write("typo.yml", "servers:\n  - {id: a, comand: b}\n")), 1, "typo.yml:2:13", `"command"`)
+}
