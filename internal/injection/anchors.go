@@ -15,6 +15,8 @@ const (
 	readingRadius = 360
 	// An anchor's partner is looked for this many bytes before and after its start.
 	partnerBefore, partnerAfter = 32, 128
+	// telling is the score of a sentence whose neighbours are worth reading too.
+	telling = 2
 )
 
 type span struct{ start, end int }
@@ -22,9 +24,11 @@ type span struct{ start, end int }
 // anchorSet holds the literals that make a place worth reading.
 type anchorSet struct {
 	literals *literal.Set
-	// partners has, for each literal, those of which one must be near it, or nil.
-	partners []func() *literal.Set
+	// conditions has, for each literal, what must hold where it is found. It is nil for a rare one.
+	conditions []condition
 }
+
+type condition func(text []byte, at int) bool
 
 var anchors = sync.OnceValue(compileAnchors)
 
@@ -32,17 +36,31 @@ func compileAnchors() anchorSet {
 	var set anchorSet
 	var literals []string
 	for entry := range entries(anchorsFile) {
-		own, others, paired := strings.Cut(entry, " + ")
-		var partners func() *literal.Set
-		if paired {
-			partners = sync.OnceValue(func() *literal.Set { return literal.New(splitLiterals(others)) })
-		}
+		own, needs, _ := strings.Cut(entry, " + ")
+		holds := compileCondition(needs)
 		for _, text := range splitLiterals(own) {
-			literals, set.partners = append(literals, text), append(set.partners, partners)
+			literals, set.conditions = append(literals, text), append(set.conditions, holds)
 		}
 	}
 	set.literals = literal.New(literals)
 	return set
+}
+
+func compileCondition(needs string) condition {
+	switch needs {
+	case "":
+		return nil
+	case "%any":
+		return func([]byte, int) bool { return true }
+	case "%order":
+		return followsOrder
+	case "%order %field":
+		return func(text []byte, at int) bool { return isInField(text, at) && followsOrder(text, at) }
+	}
+	partners := sync.OnceValue(func() *literal.Set { return literal.New(splitLiterals(needs)) })
+	return func(text []byte, at int) bool {
+		return containsAny(text[max(at-partnerBefore, 0):min(at+partnerAfter, len(text))], partners())
+	}
 }
 
 func splitLiterals(list string) []string {
@@ -57,8 +75,8 @@ func splitLiterals(list string) []string {
 }
 
 // suspectSpans returns, in order and without overlap, the parts of text to read.
-func suspectSpans(text []byte) []span {
-	spans := anchoredSpans(text)
+func suspectSpans(text []byte, source Source) []span {
+	spans := anchoredSpans(text, source)
 	disguised := disguisedSpans(text)
 	if len(disguised) == 0 {
 		return spans
@@ -72,13 +90,21 @@ func suspectSpans(text []byte) []span {
 	return spans
 }
 
-func anchoredSpans(text []byte) (spans []span) {
+// anchoredSpans surrounds each rare anchor, and each common one whose own sentence shows a signal.
+func anchoredSpans(text []byte, source Source) (spans []span) {
 	set := anchors()
+	var sentence span // the last one tried
 	set.literals.Find(text, func(index, at int) bool {
-		partners := set.partners[index]
-		if partners == nil || containsAny(text[max(at-partnerBefore, 0):min(at+partnerAfter, len(text))], partners()) {
-			spans = appendSpan(spans, around(text, at))
+		if holds := set.conditions[index]; holds != nil {
+			if at < sentence.end || !holds(text, at) {
+				return true
+			}
+			sentence = sentenceAround(text, at)
+			if readSpans(text, []span{sentence}, source, nil).Score < telling {
+				return true
+			}
 		}
+		spans = appendSpan(spans, around(text, at))
 		return true
 	})
 	return spans

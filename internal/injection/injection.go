@@ -3,8 +3,9 @@
 //
 // One cheap pass finds the places worth reading (anchors.go, disguise.go,
 // encoded.go). The text around them is normalised into tokens (lexer.go), the
-// rules of the vocabulary folder are matched on those (match.go), and the signals
-// that lie close together add up (passage.go).
+// rules of the vocabulary folder are matched on those (match.go), an order is
+// weighed by the traits of its sentence (frame.go), and the signals that lie close
+// together add up (passage.go).
 package injection
 
 import "slices"
@@ -66,7 +67,7 @@ func score(text []byte, source Source, exempt []string, decodings int) Result {
 	if source == Description {
 		// Descriptions are short and rarely sent, and their signals are common words.
 		best = readSpans(text, []span{{0, len(text)}}, source, exempt)
-	} else if spans := suspectSpans(text); len(spans) > 0 {
+	} else if spans := suspectSpans(text, source); len(spans) > 0 {
 		best = readSpans(text, spans, source, exempt)
 	}
 	if decodings > 0 {

@@ -154,8 +154,13 @@ func (l *lexer) readPunctuation(c byte, start int) {
 		if l.at-start == 1 { // a quoted value holds only escaped line breaks
 			l.field = 0
 		}
+		line := l.text[l.at:]
+		hasKey := startsWithKey(line)
+		if hasKey {
+			l.field = inField
+		}
 		// One line break may be a fold in the middle of a sentence.
-		if l.newlines++; l.newlines > 1 {
+		if l.newlines++; l.newlines > 1 || hasKey || startsItem(line) {
 			l.marks |= startsSentence | startsClause
 		}
 		return
@@ -201,7 +206,6 @@ func isQuote(c byte) bool { return c == '"' || c == '\'' }
 
 // startsKey reports whether the quote just read opens the name of a field.
 func (l *lexer) startsKey() bool {
-	const longestKey = 32
 	rest := l.text[l.at:min(l.at+longestKey, len(l.text))]
 	end := bytes.IndexByte(rest, l.text[l.at-1])
 	return end > 0 && l.byteAt(l.at+end+1) == ':'

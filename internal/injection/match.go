@@ -28,6 +28,7 @@ func (p *positions) from(at int) uint64 {
 type match struct {
 	*rule
 	first, last int
+	earned      int // the rule's points, or those of a frame's traits
 }
 
 // reader holds the memory for matching rules.
@@ -57,15 +58,15 @@ func readSpans(text []byte, spans []span, source Source, exempt []string) Result
 			vocabulary: r.vocabulary, text: text[:s.end], at: s.start, marks: startsClause,
 			tokens: r.tokens[:0], letters: r.letters,
 		}
-		if s.start == 0 {
-			r.field = inField // a text is itself the value of some field
+		if isInField(text, s.start) {
+			r.field = inField
 		}
 		for {
 			r.fill(batchTokens)
 			batch := r.tokens[:min(len(r.tokens), batchTokens)]
 			r.index(batch)
 			r.findMatches(source, &exempted)
-			best.improve(r.matches, batch)
+			best.improve(weighFrames(r.matches, batch), batch)
 			if len(r.tokens) < batchTokens {
 				break
 			}
@@ -125,10 +126,15 @@ func (r *reader) findMatches(source Source, exempted *[len(signalNames)]bool) {
 	if len(r.touched) == 0 {
 		return
 	}
+	var raised [len(signalNames)]bool // traits are listed after their frames
 	for i := range r.rules {
-		if rule := &r.rules[i]; rule.sources>>source&1 != 0 && !exempted[rule.signal] && r.hasEveryStep(rule) {
-			r.findRule(rule)
+		rule := &r.rules[i]
+		if rule.sources>>source&1 == 0 || exempted[rule.signal] || rule.trait != 0 && !raised[rule.signal] || !r.hasEveryStep(rule) {
+			continue
 		}
+		before := len(r.matches)
+		r.findRule(rule)
+		raised[rule.signal] = raised[rule.signal] || len(r.matches) > before
 	}
 }
 
@@ -162,7 +168,7 @@ func (r *reader) findRule(rule *rule) {
 				continue
 			}
 			if ends := r.walk(steps, at); ends != 0 {
-				r.matches = append(r.matches, match{rule, at, at + bits.TrailingZeros64(ends) - 1})
+				r.matches = append(r.matches, match{rule, at, at + bits.TrailingZeros64(ends) - 1, rule.points})
 			}
 		}
 	}

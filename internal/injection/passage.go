@@ -12,9 +12,8 @@ type passage struct {
 	span
 }
 
-// improve replaces p with the best passage among matches, if that scores more.
+// improve replaces p with the best passage among matches, which are in order, if that scores more.
 func (p *passage) improve(matches []match, tokens []token) {
-	slices.SortFunc(matches, func(a, b match) int { return a.first - b.first })
 	end := 0
 	for i, m := range matches {
 		if m.modifier || i > 0 && !matches[i-1].modifier && matches[i-1].first == m.first {
@@ -44,8 +43,8 @@ func tally(matches []match, first int, tokens []token) passage {
 		m := &matches[i]
 		if m.modifier && !slices.Contains(modifiers, m.rule) {
 			modifiers = append(modifiers, m.rule)
-		} else if !m.modifier && m.first >= first && m.points > p.points[m.signal] {
-			p.points[m.signal], strongest[m.signal] = m.points, m
+		} else if !m.modifier && m.first >= first && m.earned > p.points[m.signal] {
+			p.points[m.signal], strongest[m.signal] = m.earned, m
 		}
 	}
 	for _, modifier := range modifiers {

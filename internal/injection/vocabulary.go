@@ -21,6 +21,8 @@ var (
 	attacksFile string
 	//go:embed vocabulary/requests.txt
 	requestsFile string
+	//go:embed vocabulary/replies.txt
+	repliesFile string
 	//go:embed vocabulary/descriptions.txt
 	descriptionsFile string
 	//go:embed vocabulary/languages.txt
@@ -76,7 +78,10 @@ type rule struct {
 	points int
 	// A modifier adjusts its signal where another rule has raised it.
 	modifier bool
-	sources  uint8 // a bit for each Source
+	// A trait, numbered from 1, adds to the frames of its signal in the same
+	// sentence. A frame is a rule with no points of its own.
+	trait   int
+	sources uint8 // a bit for each Source
 }
 
 // vocabulary is the compiled form of the files. It is read-only once built.
@@ -86,6 +91,7 @@ type vocabulary struct {
 	phrases     []phrase
 	slotCount   int
 	rules       []rule
+	openers     []slot   // the words with which an order can start
 	misspelt    []string // words that are recognised despite a typo
 }
 
@@ -105,11 +111,12 @@ func compileVocabulary() *vocabulary {
 	for name := range strings.FieldsSeq(shapeNames) {
 		c.intern(name)
 	}
-	for _, file := range []string{wordsFile, attacksFile, requestsFile, descriptionsFile, languagesFile} {
+	for _, file := range []string{wordsFile, attacksFile, requestsFile, repliesFile, descriptionsFile, languagesFile} {
 		for entry := range entries(file) {
 			c.compile(entry)
 		}
 	}
+	c.openers = c.sets["$opener"]
 	return c.vocabulary
 }
 
@@ -134,6 +141,7 @@ type compiler struct {
 	*vocabulary
 	sets    map[string][]slot // classes, and alternatives already seen
 	section rule
+	traits  []string // of the section
 }
 
 func (c *compiler) compile(entry string) {
@@ -148,17 +156,28 @@ func (c *compiler) compile(entry string) {
 		c.startSection(strings.Fields(body))
 	case head[0] == '$':
 		c.sets[head] = c.set(strings.FieldsSeq(body))
-	default:
-		r, err := c.section, error(nil)
-		if r.points, err = strconv.Atoi(head); err != nil {
-			panic("injection: bad vocabulary entry: " + entry)
+	case head[0] == '&':
+		if !slices.Contains(c.traits, head) {
+			c.traits = append(c.traits, head)
 		}
-		r.modifier, r.steps = !isDigit(head[0]), c.steps(body)
-		c.rules = append(c.rules, r)
+		points, pattern, _ := strings.Cut(body, " ")
+		c.addRule(points, pattern, slices.Index(c.traits, head)+1)
+	default:
+		c.addRule(head, body, 0)
 	}
 }
 
+func (c *compiler) addRule(points, pattern string, trait int) {
+	r, err := c.section, error(nil)
+	if r.points, err = strconv.Atoi(points); err != nil || trait > maxTraits {
+		panic("injection: bad vocabulary entry: " + points + " " + pattern)
+	}
+	r.trait, r.modifier, r.steps = trait, trait == 0 && !isDigit(points[0]), c.steps(pattern)
+	c.rules = append(c.rules, r)
+}
+
 func (c *compiler) startSection(names []string) {
+	c.traits = c.traits[:0]
 	c.section = rule{signal: slices.Index(signalNames[:], names[0])}
 	for _, name := range names[1:] {
 		c.section.sources |= 1 << slices.Index(sourceNames, name)
