@@ -36,6 +36,15 @@ func (d *Document) InsertElements(array *Value, position int, elements []Literal
 	d.insert(next.lead, join(elements, separator)+separator)
 }
 
+// InsertElementsAfter puts elements after one.
+func (d *Document) InsertElementsAfter(element *Value, elements []Literal) {
+	if next := element.place + 1; next < len(element.holder.written) {
+		d.InsertElements(element.holder, next, elements)
+		return
+	}
+	d.insertAfter(element, join(elements, ","+d.gap(element)))
+}
+
 // InsertArrayAfter adds a member that is an array, after a member of the same object.
 func (d *Document) InsertArrayAfter(sibling *Value, name string, elements []Literal) {
 	assign := d.source[sibling.nameEnd:sibling.start]
@@ -98,8 +107,8 @@ func (d *Document) Remove(items ...*Value) {
 	first, last := items[0], items[len(items)-1]
 	if first.place > 0 {
 		before := d.commaAfter(first.holder.written[first.place-1])
-		if _, _, alone := d.lineOf(first); first == last && !alone && strings.TrimSpace(d.plain[before+1:first.lead]) == "" {
-			d.cut(before, first.end)
+		if _, _, alone := d.lineOf(first); !alone && d.noCommentsFrom(before, items) {
+			d.cut(before, last.end)
 			return
 		}
 		if d.commaAfter(last) < 0 {
@@ -119,6 +128,16 @@ func (d *Document) Remove(items ...*Value) {
 			d.cut(comma, comma+1)
 		}
 	}
+}
+
+func (d *Document) noCommentsFrom(at int, items []*Value) bool {
+	for _, item := range items {
+		if strings.Trim(d.plain[at:item.lead], ", \t\r\n") != "" {
+			return false
+		}
+		at = item.end
+	}
+	return true
 }
 
 // lineOf finds the line that an item and its comma have to themselves, with the line end before it.

@@ -4,6 +4,7 @@
 package facts
 
 import (
+	"cmp"
 	"os"
 	"slices"
 	"strings"
@@ -40,7 +41,7 @@ func NewPlace(hello *pb.Hello) *Place {
 	}
 	named := p.foldersOn(hello.GetCommand())
 	if p.ProjectRoot == "" {
-		p.ProjectRoot = p.deriveRoot(named)
+		p.ProjectRoot = p.deriveRoot(cmp.Or(cleanFolder(hello.GetClientFolder()), p.Dir), named)
 	}
 	p.folders = appendNew(appendNew(nil, p.Dir), named...)
 	p.bases = p.folders
@@ -93,12 +94,12 @@ func (p *Place) foldersOn(command []string) []string {
 }
 
 // deriveRoot never picks the user's home or anything above it: some clients start servers there.
-func (p *Place) deriveRoot(named []string) string {
+func (p *Place) deriveRoot(start string, named []string) string {
 	home := ""
 	if p.Home != "" {
 		home = paths.Resolve(p.Home).Path
 	}
-	for _, folder := range slices.Concat([]string{gitTop(p.Dir), p.Dir}, named) {
+	for _, folder := range slices.Concat([]string{gitTop(start), start}, named) {
 		if folder == "" {
 			continue
 		}

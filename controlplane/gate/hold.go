@@ -86,7 +86,9 @@ func (c *connection) askThroughClient(b *batch, h *hearing) {
 			return
 		}
 		c.labelSession(h, record.GetId()) // the answer is never heard, and may well be yes
-		b.sendHold(h, 0, h.explain(record.GetId()))
+		b.send(&pb.DaemonMessage{Body: &pb.DaemonMessage_Hold{Hold: &pb.Hold{
+			Key: h.call.GetKey(), Message: h.explain(record.GetId()), Arguments: h.rewritten,
+		}}})
 	})
 }
 

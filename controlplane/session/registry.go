@@ -133,9 +133,9 @@ func isLauncher(info process.Info) bool {
 	switch strings.TrimSuffix(strings.ToLower(info.Name), ".exe") {
 	case "disclaimer": // Claude Desktop on macOS
 		return true
-	case "sh", "bash", "dash", "zsh", "fish", "cmd":
+	case "sh", "bash", "dash", "zsh", "fish", "ksh", "ash", "cmd", "pwsh", "powershell":
 		return slices.ContainsFunc(process.Args(info.PID), func(arg string) bool {
-			return slices.Contains([]string{"-c", "-lc", "-ic", "/c", "/C"}, arg)
+			return slices.Contains([]string{"-c", "-lc", "-ic", "/c", "/C", "-Command"}, arg)
 		})
 	}
 	return false

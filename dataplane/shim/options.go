@@ -13,6 +13,7 @@ import (
 	"github.com/agentgate-mcp/agentgate/dataplane/eventlog"
 	"github.com/agentgate-mcp/agentgate/dataplane/framing"
 	"github.com/agentgate-mcp/agentgate/dataplane/sandbox"
+	"github.com/agentgate-mcp/agentgate/internal/home"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
 
@@ -20,7 +21,7 @@ import (
 type options struct {
 	flags *pflag.FlagSet
 
-	name, agent, mode                string
+	name, agent, mode, home          string
 	policy, projectRoot, enabledFile string
 	dryRun, unattended               bool
 	clientFraming, serverFraming     string
@@ -39,6 +40,7 @@ func newOptions() *options {
 	f.StringVar(&o.agent, "agent", "", "the `LABEL` that a rule's agents condition matches")
 	f.StringVar(&o.policy, "policy", "", "the policy `FILE` (default: policy.yaml in AgentGate's home)")
 	f.StringVar(&o.projectRoot, "project-root", "", "the `DIR` that ${PROJECT_ROOT} stands for")
+	f.StringVar(&o.home, "home", "", "AgentGate's home `DIR`, for a client that does not pass on "+home.Variable)
 	f.StringVar(&o.mode, "mode", "", "`MODE`: observe, enforce (the default) or contain")
 	f.BoolVar(&o.dryRun, "dry-run", false, "the same as --mode observe, unless --mode is given")
 	f.StringVar(&o.enabledFile, "enabled-file", "", "only observe while this `FILE` does not exist")
@@ -69,9 +71,14 @@ func (o *options) check() error {
 		}
 	}
 	o.projectRoot = cmp.Or(o.projectRoot, os.Getenv("PROJECT_ROOT"))
-	for _, path := range []*string{&o.policy, &o.projectRoot, &o.enabledFile, &o.log.File} {
+	for _, path := range []*string{&o.home, &o.policy, &o.projectRoot, &o.enabledFile, &o.log.File} {
 		var err error
 		if *path, err = absolute(*path); err != nil {
+			return err
+		}
+	}
+	if o.home != "" {
+		if err := os.Setenv(home.Variable, o.home); err != nil {
 			return err
 		}
 	}

@@ -22,6 +22,7 @@ const synopsis = `agentgate is a firewall between an MCP client and a server.
 Usage:
   agentgate [flags] -- COMMAND [ARG...]   wrap a stdio server
   agentgate start [flags] [agentgate.yml] wrap the server that a gateway config names
+  agentgate hook claude-code [flags]      judge a call of Claude Code's own tools
   agentgate validate [FILE]               check a policy
   agentgate audit verify                  check the audit log
 
@@ -61,6 +62,8 @@ func run(args []string) (int, error) {
 			return handOver(withDefaultPolicy(args))
 		case "audit", "discover":
 			return handOver(args)
+		case "hook":
+			return runHook(args[1:])
 		}
 	}
 	o := newOptions()

@@ -12,6 +12,12 @@ import (
 // Write replaces the file at path, or the file that it links to. An existing
 // file keeps its permissions and owner; a new one gets perm.
 func Write(path string, content []byte, perm fs.FileMode) error {
+	return WriteIf(path, content, perm, func() error { return nil })
+}
+
+// WriteIf is Write, unless check fails. It is called at the last moment, when only
+// the rename is left to do.
+func WriteIf(path string, content []byte, perm fs.FileMode, check func() error) error {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		path = resolved
 	}
@@ -25,6 +31,9 @@ func Write(path string, content []byte, perm fs.FileMode) error {
 	}
 	_, err = temporary.Write(content)
 	err = errors.Join(err, temporary.Chmod(perm), temporary.Sync(), temporary.Close())
+	if err == nil {
+		err = check()
+	}
 	if err == nil {
 		err = os.Rename(temporary.Name(), path)
 	}

@@ -131,3 +131,11 @@ func IDs() (ids []string) {
 	}
 	return ids
 }
+
+// ByID returns a client, or the zero one.
+func ByID(id string) Client {
+	if i := slices.IndexFunc(All, func(client Client) bool { return client.ID == id }); i >= 0 {
+		return All[i]
+	}
+	return Client{}
+}

@@ -568,7 +568,10 @@ type Hello struct {
 	// Over HTTP, the client's process if it could be identified.
 	ClientPid int32 `protobuf:"varint,18,opt,name=client_pid,json=clientPid,proto3" json:"client_pid,omitempty"`
 	// On a resumed stream, the containment that was reported before.
-	Containment   *Containment `protobuf:"bytes,19,opt,name=containment,proto3" json:"containment,omitempty"`
+	Containment *Containment `protobuf:"bytes,19,opt,name=containment,proto3" json:"containment,omitempty"`
+	// For a hook, where its client was started. A project root is derived from this,
+	// since the working folder is wherever the agent has gone.
+	ClientFolder  string `protobuf:"bytes,20,opt,name=client_folder,json=clientFolder,proto3" json:"client_folder,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -734,6 +737,13 @@ func (x *Hello) GetContainment() *Containment {
 		return x.Containment
 	}
 	return nil
+}
+
+func (x *Hello) GetClientFolder() string {
+	if x != nil {
+		return x.ClientFolder
+	}
+	return ""
 }
 
 // ClientInfo is what the client declared. Each one replaces the last.
@@ -1189,7 +1199,10 @@ type Hold struct {
 	// The Verdict is due within this time.
 	WaitMs uint32 `protobuf:"varint,3,opt,name=wait_ms,json=waitMs,proto3" json:"wait_ms,omitempty"`
 	// For progress notifications.
-	Message       string `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
+	Message string `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
+	// For a hook, whose client asks the person itself and to which no Verdict follows:
+	// JSON that replaces the arguments.
+	Arguments     []byte `protobuf:"bytes,5,opt,name=arguments,proto3" json:"arguments,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1250,6 +1263,13 @@ func (x *Hold) GetMessage() string {
 		return x.Message
 	}
 	return ""
+}
+
+func (x *Hold) GetArguments() []byte {
+	if x != nil {
+		return x.Arguments
+	}
+	return nil
 }
 
 // Outcome says how a forwarded call ended.
@@ -1923,7 +1943,7 @@ const file_agentgate_v1_gate_proto_rawDesc = "" +
 	"\tselection\x18\x04 \x01(\v2\x17.agentgate.v1.SelectionH\x00R\tselection\x121\n" +
 	"\areceipt\x18\x05 \x01(\v2\x15.agentgate.v1.ReceiptH\x00R\areceipt\x12A\n" +
 	"\rlists_changed\x18\x06 \x01(\v2\x1a.agentgate.v1.ListsChangedH\x00R\flistsChangedB\x06\n" +
-	"\x04body\"\xcf\x04\n" +
+	"\x04body\"\xf4\x04\n" +
 	"\x05Hello\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\rR\brevision\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x1e\n" +
@@ -1950,7 +1970,8 @@ const file_agentgate_v1_gate_proto_rawDesc = "" +
 	"\rcontrol_files\x18\x11 \x03(\tR\fcontrolFiles\x12\x1d\n" +
 	"\n" +
 	"client_pid\x18\x12 \x01(\x05R\tclientPid\x12;\n" +
-	"\vcontainment\x18\x13 \x01(\v2\x19.agentgate.v1.ContainmentR\vcontainment\"P\n" +
+	"\vcontainment\x18\x13 \x01(\v2\x19.agentgate.v1.ContainmentR\vcontainment\x12#\n" +
+	"\rclient_folder\x18\x14 \x01(\tR\fclientFolder\"P\n" +
 	"\n" +
 	"ClientInfo\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
@@ -1996,13 +2017,14 @@ const file_agentgate_v1_gate_proto_rawDesc = "" +
 	"normalized\x12\x1b\n" +
 	"\tsafe_name\x18\x10 \x01(\tR\bsafeName\x12\x19\n" +
 	"\bsafe_uri\x18\x11 \x01(\tR\asafeUri\x12\x14\n" +
-	"\x05files\x18\x12 \x03(\tR\x05files\"l\n" +
+	"\x05files\x18\x12 \x03(\tR\x05files\"\x8a\x01\n" +
 	"\x04Hold\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x04R\x03key\x12\x1f\n" +
 	"\vapproval_id\x18\x02 \x01(\tR\n" +
 	"approvalId\x12\x17\n" +
 	"\await_ms\x18\x03 \x01(\rR\x06waitMs\x12\x18\n" +
-	"\amessage\x18\x04 \x01(\tR\amessage\"\x92\x01\n" +
+	"\amessage\x18\x04 \x01(\tR\amessage\x12\x1c\n" +
+	"\targuments\x18\x05 \x01(\fR\targuments\"\x92\x01\n" +
 	"\aOutcome\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x04R\x03key\x12\x19\n" +
 	"\bevent_id\x18\x02 \x01(\x04R\aeventId\x12\x16\n" +
