@@ -37,10 +37,10 @@ type soak struct {
 	// longestFault bounds how long the daemon stays frozen, the disk full or a reader stalled.
 	longestFault time.Duration
 
-	enough             atomic.Bool
-	numbers, successes atomic.Int64
-	users              [3]atomic.Pointer[soakUser]
-	calls              sync.Map // *soakCall by its mark
+	enough                        atomic.Bool
+	numbers, successes, approvals atomic.Int64
+	users                         [3]atomic.Pointer[soakUser]
+	calls                         sync.Map // *soakCall by its mark
 }
 
 // TestSoak runs one short round. With SOAK=10m it runs harsher ones for that long.
@@ -77,7 +77,7 @@ func TestSoak(t *testing.T) {
 }
 
 func newSoak(t *testing.T, seed uint64, longestFault time.Duration) *soak {
-	disk := smallDisk(t, 48)
+	disk := smallDisk(t, 128)
 	s := &soak{T: t, w: harness.New(t), seed: seed, longestFault: longestFault}
 	s.w.GateHome = disk
 	s.policy = s.w.Write(s.w.InHome("policy.yaml"), fmt.Sprintf(soakPolicy, "allow"))
@@ -139,8 +139,10 @@ func (s *soak) deal(random *rand.Rand, faults []func(*rand.Rand)) {
 }
 
 func (s *soak) awaitWork() {
-	goal := s.successes.Load() + 40
-	harness.Eventually(s, "calls to flow", func() bool { return s.successes.Load() >= goal })
+	successes, approvals := s.successes.Load(), s.approvals.Load()
+	harness.Eventually(s, "calls to flow, and one to be approved", func() bool {
+		return s.successes.Load() >= successes+40 && s.approvals.Load() > approvals
+	})
 }
 
 func (s *soak) signalDaemon(signal syscall.Signal) (pids []int) {

@@ -191,6 +191,9 @@ func (u *soakUser) call(tool string, fate soakFate, arguments harness.Args) {
 	}
 	if c.reply = message; message.JSON != "" && !message.Failed() {
 		u.s.successes.Add(1)
+		if tool == "risky" {
+			u.s.approvals.Add(1)
+		}
 	}
 }
 
