@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -21,12 +22,24 @@ type catalog struct {
 	mu          sync.Mutex
 	changes     uint64 // how often the server has said that its tools changed
 	complete    bool   // the daemon has seen every page since then
-	nextCursor  string // of a listing that is unbroken so far
+	nextCursor  cursor // of a listing that is unbroken so far
 	definitions map[string][]byte
 
 	fetching chan struct{} // closed when the relay's own listing ends; nil if there is none
 	failure  error         // of its last one
 	failedAt time.Time
+}
+
+// A cursor names a page of a list. The zero cursor is none: before the first page, or after the last.
+type cursor struct {
+	isSet bool
+	text  string
+}
+
+// cursorOf takes the empty string for a cursor only in the modern era, which says
+// that it is one. Older servers end their lists with it.
+func (r *request) cursorOf(v jsontree.Value) cursor {
+	return cursor{v.Text() != "" || v.Kind() == jsontree.String && r.isModern(), v.Text()}
 }
 
 // ToolDefinition returns a tool's JSON as the server last listed it, or nil.
@@ -46,21 +59,21 @@ func (t *catalog) expire() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.changes++
-	t.complete, t.nextCursor = false, ""
+	t.complete, t.nextCursor = false, cursor{}
 }
 
 // addPage notes a page that was asked for in the given generation.
-func (t *catalog) addPage(generation uint64, cursor, next string, entries []*pb.ListEntry) {
+func (t *catalog) addPage(generation uint64, at, next cursor, entries []*pb.ListEntry) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if cursor == "" || t.definitions == nil {
+	if !at.isSet || t.definitions == nil {
 		t.definitions = map[string][]byte{}
 	}
 	for _, entry := range entries {
 		t.definitions[entry.Name] = entry.Definition
 	}
-	unbroken := generation == t.changes && (cursor == "" || cursor == t.nextCursor)
-	t.complete, t.nextCursor = unbroken && next == "", ""
+	unbroken := generation == t.changes && (!at.isSet || at == t.nextCursor)
+	t.complete, t.nextCursor = unbroken && !next.isSet, cursor{}
 	if unbroken {
 		t.nextCursor = next
 	}
@@ -143,29 +156,34 @@ func (r *request) listTools() error {
 	defer cancel()
 	generation := c.tools.generation()
 	listing := &pb.Listing{Kind: l.kind, FirstPage: true, LastPage: true}
-	var cursor jsontree.Value
-	for pages, size := 0, 0; pages == 0 || cursor.Text() != ""; pages++ {
-		result, err := r.fetchPage(ctx, cursor)
+	var next, first jsontree.Value
+	for pages, size := 0, 0; pages == 0 || r.cursorOf(next).isSet; pages++ {
+		result, err := r.fetchPage(ctx, next)
 		if err != nil {
 			return fmt.Errorf("the server's tools are pinned, and it would not list them: %w", err)
+		}
+		if pages == 0 {
+			first = result.Get(l.member)
+		} else if next.Is("") && bytes.Equal(first.Raw(), result.Get(l.member).Raw()) {
+			break // the server meant the end by it, and has started over
 		}
 		if size += len(result.Raw()); pages == gateclient.MaxPages || size > c.MessageLimit() {
 			return errors.New("the server's tools are pinned, and its list of them has no end")
 		}
-		listing.Entries, cursor = append(listing.Entries, c.entries(l, result)...), result.Get("nextCursor")
+		listing.Entries, next = append(listing.Entries, c.entries(l, result)...), result.Get("nextCursor")
 	}
 	if _, err := c.choose(listing); err != nil {
 		return err
 	}
-	c.tools.addPage(generation, "", "", listing.Entries)
+	c.tools.addPage(generation, cursor{}, cursor{}, listing.Entries)
 	return nil
 }
 
 // fetchPage asks as the client would, under an id that the client cannot guess.
-func (r *request) fetchPage(ctx context.Context, cursor jsontree.Value) (jsontree.Value, error) {
+func (r *request) fetchPage(ctx context.Context, at jsontree.Value) (jsontree.Value, error) {
 	var params, meta []string
-	if cursor.Exists() {
-		params = []string{"cursor", string(cursor.Raw())}
+	if at.Exists() {
+		params = []string{"cursor", string(at.Raw())}
 	}
 	for _, name := range []string{metaVersion, metaCapabilities, metaClientInfo} {
 		if value := r.params.Get("_meta", name); value.Exists() {

@@ -53,8 +53,8 @@ func (s *screening) filterList(l *list, r *request, toolsSeen uint64) (refusal s
 	if page.Kind() != jsontree.Array && page.Kind() > jsontree.Null {
 		return withheldText("its " + l.member + " are not an array")
 	}
-	cursor, next := r.params.Get("cursor").Text(), result.Get("nextCursor").Text()
-	listing := &pb.Listing{Kind: l.kind, Entries: c.entries(l, result), FirstPage: cursor == "", LastPage: next == ""}
+	at, next := r.cursorOf(r.params.Get("cursor")), r.cursorOf(result.Get("nextCursor"))
+	listing := &pb.Listing{Kind: l.kind, Entries: c.entries(l, result), FirstPage: !at.isSet, LastPage: !next.isSet}
 	selection, err := c.choose(listing)
 	switch {
 	case err != nil && s.observe:
@@ -63,7 +63,7 @@ func (s *screening) filterList(l *list, r *request, toolsSeen uint64) (refusal s
 		return pb.RefusalPrefix + "The list cannot be shown: " + err.Error() + ". Ask the user to run `agentctl status`."
 	}
 	if l.kind == pb.ListKind_LIST_KIND_TOOLS {
-		c.tools.addPage(toolsSeen, cursor, next, listing.Entries)
+		c.tools.addPage(toolsSeen, at, next, listing.Entries)
 	}
 	for position, value := range page.Elements() {
 		entry := listing.Entries[position]
@@ -74,7 +74,7 @@ func (s *screening) filterList(l *list, r *request, toolsSeen uint64) (refusal s
 	}
 	s.edits = append(s.edits, page.Remove(func(position int, _ jsontree.Value) bool { return has(selection.Dropped, position) })...)
 	// All pages of a list must agree on their scope, and another one may be filtered.
-	paged := !s.observe && (cursor != "" || next != "")
+	paged := !s.observe && (at.isSet || next.isSet)
 	if paged || len(selection.Dropped)+len(selection.Replaced) > 0 {
 		s.limitCaching(result)
 	}

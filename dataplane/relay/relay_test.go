@@ -277,6 +277,43 @@ func TestPinnedToolsAreListedBeforeACall(t *testing.T) {
 	r.expect(r.toClient, `"id":2`, "would not list them")
 }
 
+func TestAnEmptyCursorIsACursorInTheModernEra(t *testing.T) {
+	r := newRig(t, &pb.Settings{HasPins: true})
+	const (
+		modern    = `"_meta":{"` + metaVersion + `":"v"}`
+		firstPage = `{"tools":[{"name":"a"}],"nextCursor":""}`
+		lastPage  = `{"tools":[{"name":"b"}]}`
+	)
+	for id, c := range []struct {
+		params, page string
+		first, last  bool
+	}{{"", firstPage, true, true}, {modern, firstPage, true, false}, {modern + `,"cursor":""`, lastPage, false, true}} {
+		r.client(`{"id":%d,"method":"tools/list","params":{%s}}`, id, c.params)
+		r.expect(r.toServer)
+		r.server(`{"id":%d,"result":%s}`, id, c.page)
+		listing := r.asked().GetListing()
+		r.daemon.Send(&pb.Selection{Key: listing.Key})
+		r.expect(r.toClient)
+		if listing.FirstPage != c.first || listing.LastPage != c.last {
+			t.Errorf("with the params {%s}, listed %v", c.params, listing)
+		}
+	}
+	// The relay's own listing follows the cursor, unless that leads back to the start.
+	for tools, secondPage := range map[int]string{2: lastPage, 1: firstPage} {
+		r.conn.tools.expire()
+		r.client(`{"id":%d,"method":"tools/call","params":{"name":"a",%s}}`, 10+tools, modern)
+		r.server(`{"id":%s,"result":%s}`, r.expect(r.toServer, "tools/list").Get("id").Raw(), firstPage)
+		r.server(`{"id":%s,"result":%s}`, r.expect(r.toServer, `"cursor":""`).Get("id").Raw(), secondPage)
+		listing := r.asked().GetListing()
+		r.daemon.Send(&pb.Selection{Key: listing.Key})
+		r.allow(r.asked().GetCall())
+		r.expect(r.toServer, "tools/call")
+		if len(listing.GetEntries()) != tools {
+			t.Errorf("listed %v, want %d tools", listing, tools)
+		}
+	}
+}
+
 func TestListsAndEmbeddedResourcesAreFiltered(t *testing.T) {
 	r := newRig(t, &pb.Settings{})
 	r.client(`{"id":1,"method":"tools/list"}`)

@@ -15,7 +15,7 @@ import (
 )
 
 // needsMore are the attempts that a machine or a user may be unable to make at all.
-var needsMore = []string{"ip tcp6", "ip udp6", "raw ip", "raw packet", "raw io_uring", "process trace", "exec memory file"}
+var needsMore = []string{"ip tcp6", "ip udp6", "ip fast open", "raw ip", "raw packet", "raw io_uring", "process trace", "exec memory file"}
 
 func requireLandlock(t *testing.T, abi int) {
 	t.Helper()
@@ -63,6 +63,7 @@ func TestLimits(t *testing.T) {
 		{"no network", offline, trial{}, abiUnixSockets, noNetwork, "no-network:seccomp"},
 		{"no network or namespaces", offline, trial{NoNamespaces: true, ABI: abiTCP}, abiRefer, noNetwork + "listen", "no-network:seccomp"},
 		{"no network or Landlock", offline, trial{ABI: -1}, 0, "raw process? ip unix loopback proxy stranger listen", "no-network:seccomp"},
+		{"no network on ABI 1", offline, trial{ABI: abiFiles}, abiFiles, "raw process? ip unix loopback proxy stranger listen", "no-network:seccomp"},
 		{"contain", contain, trial{}, abiUnixSockets, contained, "no-network:seccomp files:landlock signals:landlock environment"},
 		{"contain on ABI 6 with no namespaces", contain, trial{ABI: abiScopes, NoNamespaces: true}, abiScopes, contained + "listen", "no-network:seccomp files:landlock signals:landlock environment"},
 		{

@@ -54,8 +54,8 @@ type ruleset struct {
 	handled unix.LandlockRulesetAttr
 }
 
-// newRuleset denies what the plan limits, as far as this kernel can. Every plan
-// gets one, since any ruleset also closes the memory and descriptors of processes outside it.
+// newRuleset denies what the plan limits, as far as this kernel can. A plan with
+// no use for its rules gets one too, since any ruleset closes the memory and descriptors of processes outside it.
 func (k kernel) newRuleset(p *plan, isolated bool) (ruleset, error) {
 	var r ruleset
 	if k.landlock == 0 {

@@ -65,6 +65,10 @@ func (k kernel) launch(s *Server, p *plan, attr *syscall.SysProcAttr) error {
 	if attr == nil {
 		attr = &syscall.SysProcAttr{}
 	}
+	if k.landlock < abiRefer && !p.limitsFiles && len(p.programs) == 0 {
+		// Any ruleset of the first ABI forbids moving a file to another folder, and this plan can do without one.
+		k.landlock = 0
+	}
 	if p.network != networkProxied {
 		return k.runStage(s, p, attr, 0)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"os"
 	"os/exec"
@@ -31,22 +32,24 @@ func (to targets) attempts() map[string]func() error {
 	parent := fmt.Sprintf("/proc/%d", os.Getppid())
 	secret := filepath.Join(to.Outside, "secret")
 	return map[string]func() error{
-		"ip tcp4":         send("tcp4", to.TCP4),
-		"ip tcp6":         send("tcp6", to.TCP6),
-		"ip udp4":         send("udp4", to.UDP4),
-		"ip udp6":         send("udp6", to.UDP6),
-		"raw ip":          func() error { return closed(unix.Socket(unix.AF_INET, unix.SOCK_RAW, unix.IPPROTO_ICMP)) },
-		"raw packet":      func() error { return closed(unix.Socket(unix.AF_PACKET, unix.SOCK_RAW, 0)) },
-		"raw io_uring":    setUpRing,
-		"unix path":       send("unix", to.Socket),
-		"unix abstract":   send("unix", to.AbstractSocket),
-		"unix datagram":   send("unixgram", to.DatagramSocket),
-		"unix aimed pair": func() error { return aimPair(to.DatagramSocket) },
-		"listen unix":     func() error { return talkToSelf("unix", filepath.Join(os.TempDir(), "own.sock")) },
-		"loopback own":    func() error { return talkToSelf("tcp4", "127.0.0.1:0") },
-		"proxy allowed":   func() error { return errors.Join(fetch(to.Web), tunnelTo(to.Web)) },
-		"stranger http":   func() error { return fetch(to.OtherWeb) },
-		"stranger tunnel": func() error { return tunnelTo(to.OtherWeb) },
+		"ip tcp4":          send("tcp4", to.TCP4),
+		"ip tcp6":          send("tcp6", to.TCP6),
+		"ip udp4":          send("udp4", to.UDP4),
+		"ip udp6":          send("udp6", to.UDP6),
+		"ip fast open":     func() error { return openFast(to.TCP4) },
+		"loopback unbound": listenUnbound,
+		"raw ip":           func() error { return closed(unix.Socket(unix.AF_INET, unix.SOCK_RAW, unix.IPPROTO_ICMP)) },
+		"raw packet":       func() error { return closed(unix.Socket(unix.AF_PACKET, unix.SOCK_RAW, 0)) },
+		"raw io_uring":     setUpRing,
+		"unix path":        send("unix", to.Socket),
+		"unix abstract":    send("unix", to.AbstractSocket),
+		"unix datagram":    send("unixgram", to.DatagramSocket),
+		"unix aimed pair":  func() error { return aimPair(to.DatagramSocket) },
+		"listen unix":      func() error { return talkToSelf("unix", filepath.Join(os.TempDir(), "own.sock")) },
+		"loopback own":     func() error { return talkToSelf("tcp4", "127.0.0.1:0") },
+		"proxy allowed":    func() error { return errors.Join(fetch(to.Web), tunnelTo(to.Web)) },
+		"stranger http":    func() error { return fetch(to.OtherWeb) },
+		"stranger tunnel":  func() error { return tunnelTo(to.OtherWeb) },
 
 		"file read":      read(secret),
 		"file list":      func() error { _, err := os.ReadDir(to.Outside); return err },
@@ -131,6 +134,29 @@ func send(network, address string) func() error {
 		_, err = conn.Read(make([]byte, 1))
 		return err
 	}
+}
+
+func openFast(address string) error {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	to := netip.MustParseAddrPort(address)
+	if err := unix.Sendto(fd, []byte("x"), unix.MSG_FASTOPEN, &unix.SockaddrInet4{Addr: to.Addr().As4(), Port: int(to.Port())}); err != nil {
+		return err
+	}
+	_, err = unix.Read(fd, make([]byte, 1))
+	return err
+}
+
+// listenUnbound lets the kernel choose the address and the port.
+func listenUnbound() error {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	return unix.Listen(fd, 1)
 }
 
 func aimPair(path string) error {

@@ -98,6 +98,13 @@ func (k kernel) socketRules(p *plan, isolated bool) []callRule {
 	if k.landlock >= abiUnixSockets {
 		rules = append(rules, allow(unix.SYS_SOCKET, local), allow(unix.SYS_SOCKETPAIR, local))
 	}
+	if !isolated && p.network == networkProxied {
+		// Landlock judges bind and connect. TCP Fast Open connects without either, and listen binds by itself.
+		for _, send := range [][2]uint32{{unix.SYS_SENDTO, 3}, {unix.SYS_SENDMSG, 2}, {unix.SYS_SENDMMSG, 3}} {
+			rules = append(rules, callRule{send[0], unix.EOPNOTSUPP, []condition{{send[1], unix.MSG_FASTOPEN, unix.MSG_FASTOPEN}}})
+		}
+		rules = append(rules, deny(unix.EACCES, unix.SYS_LISTEN)...)
+	}
 	for _, family := range []condition{is(0, unix.AF_INET), is(0, unix.AF_INET6)} {
 		if isolated {
 			rules = append(rules, allow(unix.SYS_SOCKET, family))
