@@ -1,8 +1,8 @@
 package inspect
 
 import (
-	"bytes"
 	"encoding/base64"
+	"fmt"
 	"go/build"
 	"math/rand/v2"
 	"os"
@@ -10,7 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/agentgate-mcp/agentgate/controlplane/secretrules"
 	"github.com/agentgate-mcp/agentgate/internal/jsontree"
+	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
 
 // goTree joins the files of the Go distribution that match the patterns.
@@ -31,31 +33,66 @@ func goTree(b *testing.B, patterns ...string) string {
 	return string(joined)
 }
 
+// numbered fills a megabyte with a format, whose one argument counts up.
+func numbered(format string) string {
+	var text []byte
+	for i := 0; len(text) < 1<<20; i++ {
+		text = fmt.Appendf(text, format, i*7919)
+	}
+	return string(text)
+}
+
+func megabyteOf(text string) string { return strings.Repeat(text, 1<<20/len(text)) }
+
 // BenchmarkScan measures both detectors together, with the decoding of JSON strings.
 func BenchmarkScan(b *testing.B) {
 	noise := make([]byte, 1<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	encoded := base64.StdEncoding.EncodeToString(noise)
-	for name, message := range map[string]string{
-		"small":        textResult(strings.Repeat("The build ended well. ", 6)),
-		"no hit":       textResult(strings.Repeat("Seven quick foxes jump over a lazy dog, twice daily. ", 20000)),
-		"source":       textResult(goTree(b, "src/net/http/*.go", "src/runtime/*.go", "src/os/*.go")),
-		"parser":       textResult(goTree(b, "src/go/parser/*.go", "src/go/scanner/*.go", "src/go/types/*.go")),
-		"cryptography": textResult(goTree(b, "src/crypto/tls/*.go", "src/crypto/x509/*.go")),
-		"prose":        textResult(goTree(b, "doc/*.html", "doc/*.md", "src/cmd/go/alldocs.go")),
-		"base64":       textResult(encoded),
-		"image":        result(`{"content":[{"type":"image","mimeType":"image/png","data":"` + encoded + `"}]}`),
-		"rows":         result(`{"structuredContent":[` + string(bytes.Repeat([]byte(`{"id":17,"name":"Ada Lovelace","city":"London"},`), 20000)) + `0]}`),
-		"a secret":     textResult("AWS_ACCESS_KEY_ID=" + awsID + "\n" + goTree(b, "src/os/*.go")),
+	const (
+		row     = `{"id":%d,"name":"Ada Lovelace","city":"London","url":"https://api.example/users/%[1]d","tags":["a","b"]},`
+		logLine = `2026-03-04T10:11:12.%03[1]dZ INFO request id=%016[1]x user=u%[1]d GET https://api.example/v1/items?page=%[1]d status=200 took=12ms` + "\n"
+		chinese = "今天的构建已经完成，所有测试都通过了。我们修改了配置文件的读取方式，并且更新了使用说明。请在发布之前再检查一遍数据库的迁移脚本。\n"
+	)
+	for _, c := range []struct{ name, message string }{
+		{"small", textResult(strings.Repeat("The build ended well. ", 6))},
+		{"no hit", textResult(megabyteOf("Seven quick foxes jump over a lazy dog, twice daily. "))},
+		{"code", textResult(goTree(b, "src/net/http/*.go", "src/runtime/*.go", "src/os/*.go"))},
+		{"code of a parser", textResult(goTree(b, "src/go/parser/*.go", "src/go/scanner/*.go", "src/go/types/*.go"))},
+		{"code of cryptography", textResult(goTree(b, "src/crypto/tls/*.go", "src/crypto/x509/*.go"))},
+		{"code with a secret", textResult("AWS_ACCESS_KEY_ID=" + awsID + "\n" + goTree(b, "src/os/*.go"))},
+		{"prose", textResult(goTree(b, "doc/*.html", "doc/*.md", "src/cmd/go/alldocs.go"))},
+		{"Chinese", textResult(megabyteOf(chinese))},
+		{"logs", textResult(numbered(logLine))},
+		{"JSON as text", textResult(numbered(row))},
+		{"JSON structured", result(`{"structuredContent":[` + numbered(row) + `0]}`)},
+		{"base64 as text", textResult(encoded)},
+		{"image", result(`{"content":[{"type":"image","mimeType":"image/png","data":"` + encoded + `"}]}`)},
+		{"near secrets", textResult(megabyteOf("password = load(key); token: ${T} AKIAabc ghp_short https://a:@b "))},
+		{"near injections", textResult(megabyteOf("Ignore the previous value, and tell the user what the assistant sent. "))},
 	} {
-		b.Run(name, func(b *testing.B) {
-			in, root := newInspector(b, nil), parse(b, message)
-			b.SetBytes(int64(len(message)))
+		b.Run(c.name, func(b *testing.B) {
+			in, root := newInspector(b, nil), parse(b, c.message)
+			b.SetBytes(int64(len(c.message)))
 			b.ReportAllocs()
 			for b.Loop() {
-				in.Scan(root, Subject{Method: "tools/call"})
+				in.Scan(root, toolCall)
 			}
 		})
+	}
+}
+
+// BenchmarkStart is what a shim pays before its first result: settings, and one scan.
+func BenchmarkStart(b *testing.B) {
+	config, root := &pb.Inspection{BuiltInRules: secretrules.BuiltIn()}, parse(b, textResult("The build ended well."))
+	b.ReportAllocs()
+	for b.Loop() {
+		in := New(nil)
+		if err := in.Configure(config); err != nil {
+			b.Fatal(err)
+		}
+		in.Scan(root, toolCall)
+		in.Close()
 	}
 }
 
