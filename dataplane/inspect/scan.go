@@ -122,7 +122,7 @@ func (s *scan) read() {
 			found.secrets = s.secretsOf(p, s.withRepeats(matches, known, p.text))
 		}
 		for _, secret := range found.secrets {
-			if secret.Strong {
+			if secret.Strong && !known.Has(secret.Text) {
 				fresh = append(fresh, secret.Value)
 			}
 		}

@@ -2,8 +2,10 @@ package jsontree
 
 import (
 	"bytes"
+	"encoding/binary"
+	"encoding/hex"
+	"math/bits"
 	"slices"
-	"strconv"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -13,18 +15,34 @@ import (
 
 // appendUnescaped decodes the inside of a string that the parser has accepted.
 func appendUnescaped(text, raw []byte) []byte {
-	text = slices.Grow(text, len(raw))
-	for {
-		plain := bytes.IndexByte(raw, '\\')
-		if plain < 0 {
-			return append(text, raw...)
+	const wordBytes, ones = 8, 0x0101010101010101
+	n, at := len(text), 0
+	// Text never grows by decoding, so there is room to copy whole words.
+	out := slices.Grow(text, len(raw))[:n+len(raw)]
+	for at < len(raw) {
+		if at+wordBytes <= len(raw) {
+			word := binary.LittleEndian.Uint64(raw[at:])
+			binary.LittleEndian.PutUint64(out[n:], word)
+			word ^= ones * '\\'
+			backslashes := (word - ones) &^ word & (ones << 7)
+			if backslashes == 0 {
+				n, at = n+wordBytes, at+wordBytes
+				continue
+			}
+			plain := bits.TrailingZeros64(backslashes) / 8
+			n, at = n+plain, at+plain
 		}
-		text, raw = append(text, raw[:plain]...), raw[plain:]
-		for len(raw) > 0 && raw[0] == '\\' {
-			r, width := unescape(raw)
-			text, raw = utf8.AppendRune(text, r), raw[width:]
+		switch {
+		case raw[at] != '\\':
+			out[n], n, at = raw[at], n+1, at+1
+		case raw[at+1] != 'u':
+			out[n], n, at = shortEscapes[raw[at+1]], n+1, at+2
+		default:
+			r, width := unescape(raw[at:])
+			n, at = n+utf8.EncodeRune(out[n:], r), at+width
 		}
 	}
+	return out[:n]
 }
 
 var shortEscapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
@@ -47,8 +65,9 @@ func unescape(raw []byte) (r rune, width int) {
 }
 
 func codeUnit(escape []byte) rune {
-	unit, _ := strconv.ParseUint(string(escape[2:6]), 16, 16) // the parser checked the digits
-	return rune(unit)
+	var unit [2]byte
+	_, _ = hex.Decode(unit[:], escape[2:6]) // the parser checked the digits
+	return rune(binary.BigEndian.Uint16(unit[:]))
 }
 
 // rawLength returns how much of raw decodes to the next n bytes of text, and by

@@ -26,6 +26,7 @@ type Known struct {
 	byPiece      map[string][]filed
 	heads        *literal.Set
 	pieceLengths []int
+	values       map[string]bool
 }
 
 type filed struct {
@@ -38,7 +39,7 @@ const MaxKnownValues = 4096
 
 const (
 	pieceBytes = 16
-	headBytes  = 4
+	headBytes  = 8
 	// Only values that were made to be alike have to share a piece, or match one
 	// again and again. These bound the work that they can cause.
 	maxSharingPiece    = 16
@@ -47,14 +48,13 @@ const (
 
 // NewKnown indexes values.
 func NewKnown(values []Value) *Known {
-	k := &Known{byPiece: map[string][]filed{}}
+	k := &Known{byPiece: map[string][]filed{}, values: map[string]bool{}}
 	var heads []string
-	seen := map[string]bool{}
 	for _, value := range values {
-		if seen[value.Text] || len(seen) == MaxKnownValues {
+		if k.values[value.Text] || len(k.values) == MaxKnownValues {
 			continue
 		}
-		seen[value.Text] = true
+		k.values[value.Text] = true
 		piece, offset := k.freePiece(value.Text)
 		if len(k.byPiece[piece]) < maxSharingPiece {
 			k.byPiece[piece] = append(k.byPiece[piece], filed{value, offset})
@@ -89,6 +89,9 @@ func appendLower(out, text []byte) []byte {
 	}
 	return out
 }
+
+// Has reports whether the value is one of those that are looked for. A nil Known has none.
+func (k *Known) Has(value string) bool { return k != nil && k.values[value] }
 
 // Find returns the occurrences of the values, in no order. They may overlap.
 func (k *Known) Find(text []byte) (matches []Match) {
