@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/agentgate-mcp/agentgate/internal/literal"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
@@ -44,7 +45,7 @@ type Match struct {
 
 // Detector finds secrets. It is safe for concurrent use.
 type Detector struct {
-	keywords *literal.Set
+	keywords func() *literal.Set
 	triggers []trigger // one for each keyword
 	named    []*format
 	custom   []custom
@@ -115,12 +116,17 @@ func New(builtIn []*pb.SecretRule, policy *pb.SecretPolicy) (*Detector, error) {
 		d.custom = append(d.custom, compiled)
 		d.on(compiled.keywords, trigger{check: checkCustom, custom: i})
 	}
+	d.keywords = sync.OnceValue(func() *literal.Set { return literal.New(d.Keywords()) })
+	return d, nil
+}
+
+// Keywords lists the literals at which the detector looks closer.
+func (d *Detector) Keywords() []string {
 	keywords := make([]string, len(d.triggers))
 	for i := range d.triggers {
 		keywords[i] = d.triggers[i].keyword
 	}
-	d.keywords = literal.New(keywords)
-	return d, nil
+	return keywords
 }
 
 func (d *Detector) on(keywords []string, t trigger) {
@@ -135,13 +141,30 @@ func (d *Detector) Find(text []byte) []Match { return d.FindNamed(nil, text) }
 // FindNamed is Find for a text that is the value of a name, such as a JSON
 // member, so that all of it may be a secret.
 func (d *Detector) FindNamed(name, text []byte) []Match {
-	s := search{Detector: d, text: text}
-	d.keywords.Find(text, func(keyword, at int) bool {
-		if at >= s.skipTo {
-			s.dispatch(&d.triggers[keyword], at)
-		}
+	s := d.Search(text)
+	d.keywords().Find(text, func(keyword, at int) bool {
+		s.Hit(keyword, at)
 		return true
 	})
+	return s.Matches(name)
+}
+
+// Search is FindNamed in steps, for a caller that looks for Keywords along with literals of its own.
+type Search struct{ state search }
+
+// Search starts on a text.
+func (d *Detector) Search(text []byte) Search { return Search{search{Detector: d, text: text}} }
+
+// Hit takes each occurrence of a keyword, in the order of literal.Set.Find.
+func (steps *Search) Hit(keyword, at int) {
+	if s := &steps.state; at >= s.skipTo {
+		s.dispatch(&s.triggers[keyword], at)
+	}
+}
+
+// Matches ends the search. The text is the value of name, which may be empty.
+func (steps *Search) Matches(name []byte) []Match {
+	s := &steps.state
 	s.customPatterns()
 	if len(name) > 0 {
 		s.wholeValue(name)
@@ -149,7 +172,7 @@ func (d *Detector) FindNamed(name, text []byte) []Match {
 	if s.matches == nil {
 		return nil
 	}
-	return slices.DeleteFunc(Merge(s.matches), func(m Match) bool { return d.Exempts(m.Rule, text[m.Start:m.End]) })
+	return slices.DeleteFunc(Merge(s.matches), func(m Match) bool { return s.Exempts(m.Rule, s.text[m.Start:m.End]) })
 }
 
 // Exempts reports whether the policy exempts this rule or this value.
