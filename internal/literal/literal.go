@@ -9,27 +9,35 @@ import (
 )
 
 const (
-	// The filter sees the low five bits of four bytes. That ignores case, and lets
-	// a shorter literal be entered once for each byte that could follow it.
-	gramBytes  = 4
-	gramMask   = 0x1f1f1f1f
+	// Hashes see the low five bits of each byte. That ignores case, and lets a
+	// short literal be entered once for each byte that could follow it.
+	lowBits    = 0x1f1f1f1f1f1f1f1f
 	byteValues = 32
-	filterBits = 15
+	caseBits   = 0x2020202020202020
 
-	caseBits = 0x2020202020202020
-	// The filter runs over a block without branching on what it finds. Testing the
-	// block's last position reads seven bytes more.
-	blockBytes = 64
-	readBytes  = blockBytes + 8
+	gramBytes  = 4
+	headBytes  = 8
+	filterBits = 15
+	chainBits  = 13
+
+	blockBytes = 256
+	// Testing a block's last position reads seven bytes more.
+	readBytes = blockBytes + headBytes
 )
 
 // Set is a fixed group of literals. It is safe for concurrent use.
+//
+// A position must pass two tests before it is compared with any literal: one of
+// four bytes, and one of as many as the shortest literal with those four has.
+// Both run over a block without branching on what they find, because in real
+// text such branches are mispredicted, and that would cost more than the tests.
 type Set struct {
 	// filter is 1 at the hash of every four bytes that may start a literal.
 	filter [1 << filterBits]uint8
-	// chains holds, for each two bytes, the position in entries of the first
-	// literal that may start with them. Position 0 ends a chain.
-	chains   [byteValues * byteValues]int32
+	// spare is, at the same hash, how many bits of eight bytes the second test leaves out.
+	spare [1 << filterBits]uint8
+	// chains holds, at the second test's hash, a position in entries. Position 0 ends a chain.
+	chains   [1 << chainBits]uint32
 	entries  []entry
 	literals []string
 }
@@ -37,55 +45,65 @@ type Set struct {
 type entry struct {
 	// The literal's first eight bytes with caseBits set, and a mask of those it has.
 	head, mask    uint64
-	literal, next int32
+	literal, next uint32
 }
 
 // New builds a Set, and keeps the slice. Empty literals never match. Literals of
 // one or two bytes work, but they slow the search for all.
 func New(literals []string) *Set {
 	s := &Set{literals: literals, entries: make([]entry, 1, len(literals)+1)}
+	for _, literal := range literals {
+		eachStart(literal, func(head uint64) {
+			slot := slotOf(uint32(head))
+			s.filter[slot], s.spare[slot] = 1, max(s.spare[slot], spareBits(literal))
+		})
+	}
 	// Backwards, because each goes to the front of its chain.
 	for index, literal := range slices.Backward(literals) {
-		if literal != "" {
-			s.add(index)
-		}
+		mask := ^uint64(0) >> spareBits(literal)
+		eachStart(literal, func(head uint64) {
+			if chain := s.chainOf(head); *chain == 0 || s.entries[*chain].literal != uint32(index) {
+				s.entries = append(s.entries, entry{(head | caseBits) & mask, mask, uint32(index), *chain})
+				*chain = uint32(len(s.entries) - 1)
+			}
+		})
 	}
 	return s
 }
 
-func (s *Set) add(index int) {
-	var padded [8]byte
-	length := copy(padded[:], s.literals[index])
-	head := binary.LittleEndian.Uint64(padded[:])
-	mask := ^uint64(0) >> (64 - 8*length)
+func spareBits(literal string) uint8 { return uint8(8 * max(0, headBytes-len(literal))) }
 
-	eachCompletion(uint32(head), length, gramBytes, func(gram uint32) { s.filter[hash(gram)] = 1 })
-	eachCompletion(uint32(head), length, 2, func(gram uint32) {
-		chain := &s.chains[chainOf(gram)]
-		s.entries = append(s.entries, entry{(head | caseBits) & mask, mask, int32(index), *chain})
-		*chain = int32(len(s.entries) - 1)
-	})
+// eachStart visits a literal's first eight bytes. One that is too short for the
+// filter is extended in every possible way.
+func eachStart(literal string, visit func(head uint64)) {
+	if literal != "" {
+		var padded [headBytes]byte
+		length := copy(padded[:], literal)
+		eachCompletion(binary.LittleEndian.Uint64(padded[:]), length, visit)
+	}
 }
 
-// eachCompletion visits every way of extending gram from have bytes to want.
-func eachCompletion(gram uint32, have, want int, visit func(uint32)) {
-	if have >= want {
-		visit(gram)
+func eachCompletion(head uint64, length int, visit func(uint64)) {
+	if length >= gramBytes {
+		visit(head)
 		return
 	}
-	for next := range uint32(byteValues) {
-		eachCompletion(gram|next<<(8*have), have+1, want, visit)
+	for next := range uint64(byteValues) {
+		eachCompletion(head|next<<(8*length), length+1, visit)
 	}
 }
 
-func hash(gram uint32) uint32 { return (gram & gramMask) * 0x9e3779b1 >> (32 - filterBits) }
+func slotOf(gram uint32) uint32 { return (gram & (lowBits >> 32)) * 0x9e3779b1 >> (32 - filterBits) }
 
-func chainOf(gram uint32) uint32 { return gram&0x1f | gram>>3&0x3e0 }
+func (s *Set) chainOf(head uint64) *uint32 {
+	return &s.chains[(head&lowBits)<<(s.spare[slotOf(uint32(head))]%64)*0x9e3779b97f4a7c15>>(64-chainBits)]
+}
 
 // Find calls hit for every occurrence of every literal, overlapping ones too, in
 // order of start and then of position in the list, until hit returns false.
 func (s *Set) Find(text []byte, hit func(literal, start int) (more bool)) {
 	var tail [readBytes]byte
+	var offsets [blockBytes]uint8
 	for at := 0; at < len(text); at += blockBytes {
 		block, rest := &tail, text[at:]
 		if len(rest) >= readBytes {
@@ -93,13 +111,14 @@ func (s *Set) Find(text []byte, hit func(literal, start int) (more bool)) {
 		} else {
 			copy(tail[:], rest) // what follows in it is cut off by HasPrefix
 		}
-		for candidates := s.candidates(block, len(rest)); candidates != 0; candidates &= candidates - 1 {
-			offset := bits.TrailingZeros64(candidates) % blockBytes
-			head := binary.LittleEndian.Uint64(block[offset:]) | caseBits
-			for next := s.chains[chainOf(uint32(head))]; next != 0; {
+		passed := s.secondTest(block, offsets[:s.firstTest(block, min(len(rest), blockBytes), &offsets)])
+		for _, offset := range passed {
+			head := binary.LittleEndian.Uint64(block[offset:])
+			for next := *s.chainOf(head); next != 0; {
 				e := &s.entries[next]
 				next = e.next
-				if head&e.mask == e.head && HasPrefix(rest[min(offset, len(rest)):], s.literals[e.literal]) && !hit(int(e.literal), at+offset) {
+				if (head|caseBits)&e.mask == e.head && HasPrefix(rest[min(int(offset), len(rest)):], s.literals[e.literal]) &&
+					!hit(int(e.literal), at+int(offset)) {
 					return
 				}
 			}
@@ -107,24 +126,47 @@ func (s *Set) Find(text []byte, hit func(literal, start int) (more bool)) {
 	}
 }
 
-// candidates returns, as bits, the block's positions that pass the filter. It stops soon after length.
-func (s *Set) candidates(block *[readBytes]byte, length int) (passed uint64) {
-	filter := &s.filter
+// firstTest lists the block's positions that pass the filter. It stops soon after length.
+func (s *Set) firstTest(block *[readBytes]byte, length int, offsets *[blockBytes]uint8) (count int) {
+	filter, le := &s.filter, binary.LittleEndian
 	for at := uint(0); at <= blockBytes-8 && int(at) < length; at += 8 {
 		w := (*[16]byte)(block[at : at+16])
-		f0 := filter[hash(binary.LittleEndian.Uint32(w[0:]))]
-		f1 := filter[hash(binary.LittleEndian.Uint32(w[1:]))]
-		f2 := filter[hash(binary.LittleEndian.Uint32(w[2:]))]
-		f3 := filter[hash(binary.LittleEndian.Uint32(w[3:]))]
+		f0 := filter[slotOf(le.Uint32(w[0:]))]
+		f1 := filter[slotOf(le.Uint32(w[1:]))]
+		f2 := filter[slotOf(le.Uint32(w[2:]))]
+		f3 := filter[slotOf(le.Uint32(w[3:]))]
 		low := f0 + 2*f1 + 4*(f2+2*f3)
-		f4 := filter[hash(binary.LittleEndian.Uint32(w[4:]))]
-		f5 := filter[hash(binary.LittleEndian.Uint32(w[5:]))]
-		f6 := filter[hash(binary.LittleEndian.Uint32(w[6:]))]
-		f7 := filter[hash(binary.LittleEndian.Uint32(w[7:]))]
-		high := f4 + 2*f5 + 4*(f6+2*f7)
-		passed |= uint64(low|high<<4) << at
+		f4 := filter[slotOf(le.Uint32(w[4:]))]
+		f5 := filter[slotOf(le.Uint32(w[5:]))]
+		f6 := filter[slotOf(le.Uint32(w[6:]))]
+		f7 := filter[slotOf(le.Uint32(w[7:]))]
+		passed := low | (f4+2*f5+4*(f6+2*f7))<<4
+		// All eight bytes are written, and those past the count are written over.
+		le.PutUint64(offsets[count:], setBits[passed]+uint64(at)*eachByte)
+		count += int(bitCounts[passed])
 	}
-	return passed
+	return count
+}
+
+const eachByte = 0x0101010101010101
+
+// setBits lists, a byte each, the positions of a byte's ones; bitCounts says how many there are.
+var setBits, bitCounts = func() (positions [256]uint64, counts [256]uint8) {
+	for value := 1; value < len(positions); value++ {
+		others := value & (value - 1)
+		positions[value], counts[value] = positions[others]<<8|uint64(bits.TrailingZeros(uint(value))), counts[others]+1
+	}
+	return positions, counts
+}()
+
+// secondTest keeps the offsets that have a chain.
+func (s *Set) secondTest(block *[readBytes]byte, offsets []uint8) []uint8 {
+	count := uint64(0)
+	for _, offset := range offsets {
+		offsets[count] = offset
+		count += -uint64(*s.chainOf(binary.LittleEndian.Uint64(block[offset:]))) >> 63
+	}
+	return offsets[:count]
 }
 
 // HasPrefix reports whether text starts with prefix, ignoring ASCII case.
