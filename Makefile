@@ -29,9 +29,8 @@ test:
 
 # The tests that need Node 22 or Chromium.
 test-full: web/node_modules e2e/node_modules
-	CGO_ENABLED=0 go test -tags full ./e2e -run '^($(subst $() ,|,$(FULL_TESTS)))$$'
+	CGO_ENABLED=0 go test -tags full ./e2e -run "^($$(grep -l '^//go:build.*full' e2e/*_test.go | xargs grep -oh '^func Test[A-Za-z0-9_]*' | cut -c6- | paste -sd'|' -))$$"
 	cd web && npm test && npm run test:browser
-FULL_TESTS = $(shell sed -n 's/^func \(Test[^(]*\).*/\1/p' $$(grep -l '^//go:build.*full' e2e/*_test.go))
 
 # E2E_RACE builds the programs under test with the detector too.
 test-race:
