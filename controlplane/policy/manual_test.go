@@ -32,9 +32,8 @@ func TestManualExamples(t *testing.T) {
 	pages, calls := manual(t), 0
 	for _, section := range slices.Concat(strings.Split(pages["policy.md"], "```yaml\n")[1:], strings.Split(pages["migrating.md"], "```yaml\n")[1:]) {
 		source, after, _ := strings.Cut(section, "```")
-		b := w.bind(source)
 		for _, match := range row.FindAllStringSubmatch(after, -1) {
-			w.expect(b, match[2], strings.ReplaceAll(match[1], `\|`, "|"))
+			w.expect(w.bind(source), match[2], strings.ReplaceAll(match[1], `\|`, "|"))
 			calls++
 		}
 	}
