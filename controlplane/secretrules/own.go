@@ -62,6 +62,7 @@ var own = []source{
 	{"sentry-org-token", `\bsntrys_eyJ[a-zA-Z0-9+/]{30,400}={0,2}_[a-zA-Z0-9+/]{43}\b`, 4.5},
 
 	// Formats that gitleaks lacks.
+	{"agentgate-route-secret", `agr_[A-Z2-7]{26}`, 3},
 	{"google-oauth-client-secret", `\bGOCSPX-[\w-]{28}\b`, 3.5},
 	{"google-oauth-access-token", `\bya29\.[\w.-]{30,}`, 3.5},
 	{"google-oauth-refresh-token", `\b1//0[\w-]{40,}`, 4},

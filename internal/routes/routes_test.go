@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/agentgate-mcp/agentgate/internal/home"
+	"github.com/agentgate-mcp/agentgate/internal/login"
 	"github.com/agentgate-mcp/agentgate/internal/routes"
 )
 
@@ -75,7 +76,7 @@ func TestSavedRoutes(t *testing.T) {
 		t.Errorf("%s leads to %q", local, id)
 	}
 
-	login := routes.LoginFile(dir, upstream)
+	login := login.For(dir, upstream).Path
 	if err := os.MkdirAll(filepath.Dir(login), 0o700); err != nil {
 		t.Fatal(err)
 	}

@@ -1,14 +1,14 @@
 package routes
 
 import (
+	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"reflect"
 	"strconv"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -16,6 +16,13 @@ import (
 	"github.com/agentgate-mcp/agentgate/internal/atomicfile"
 	"github.com/agentgate-mcp/agentgate/internal/home"
 	"github.com/agentgate-mcp/agentgate/internal/lockfile"
+	"github.com/agentgate-mcp/agentgate/internal/login"
+)
+
+const (
+	// secretPrefix lets the detector know a route's secret, as in a client's config that an agent reads.
+	secretPrefix    = "agr_"
+	revocationLimit = 5 * time.Second
 )
 
 // Saved reads the routes in AgentGate's home. There are none until the file exists.
@@ -28,7 +35,7 @@ func Saved(dir home.Dir) (*File, error) {
 }
 
 // Update changes the saved routes, one process at a time. If change fails, nothing is
-// written. A login is deleted along with the last route that could use it.
+// written. A login is revoked and deleted along with the last route that could use it.
 func Update(dir home.Dir, change func(*File) error) error {
 	if err := dir.Create(); err != nil {
 		return err
@@ -56,10 +63,22 @@ func Update(dir home.Dir, change func(*File) error) error {
 		delete(unused, route.URL)
 	}
 	for upstream := range unused {
-		if err := os.Remove(LoginFile(dir, upstream)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := endLogin(login.For(dir, upstream)); err != nil {
 			return err
 		}
 	}
+	return nil
+}
+
+// endLogin does not depend on the server: an uninstall must work offline.
+func endLogin(store login.Store) error {
+	ended, err := store.Take(context.Background())
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), revocationLimit)
+	defer cancel()
+	_ = ended.Revoke(ctx)
 	return nil
 }
 
@@ -96,16 +115,10 @@ func (f *File) Add(route Route) string {
 	if f.Routes == nil {
 		f.Routes = map[string]Route{}
 	}
-	route.Secret = rand.Text()
+	route.Secret = secretPrefix + rand.Text()
 	f.Routes[id] = route
 	return id
 }
 
 // Remove deletes a route.
 func (f *File) Remove(id string) { delete(f.Routes, id) }
-
-// LoginFile holds the OAuth tokens for an upstream URL. All saved routes to that URL share it.
-func LoginFile(dir home.Dir, upstream string) string {
-	digest := sha256.Sum256([]byte(upstream))
-	return dir.Join("logins", fmt.Sprintf("%x.json", digest[:16]))
-}
