@@ -79,6 +79,8 @@ func (l leash) loosening(procedure string, message any) string {
 		if request.GetTrust() {
 			return "trust tool definitions"
 		}
+	case *pb.PermitRequest:
+		return describeChange(request)
 	case *pb.SetModeRequest:
 		if request.GetMode() == pb.ModeObserve {
 			return "disable enforcement"

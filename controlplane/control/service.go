@@ -16,6 +16,7 @@ import (
 
 	"github.com/agentgate-mcp/agentgate/controlplane/gate"
 	"github.com/agentgate-mcp/agentgate/controlplane/pins"
+	"github.com/agentgate-mcp/agentgate/controlplane/supervisor"
 	"github.com/agentgate-mcp/agentgate/internal/version"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 	"github.com/agentgate-mcp/agentgate/proto/agentgate/v1/agentgatev1connect"
@@ -37,8 +38,9 @@ type Dashboard interface {
 type Service struct {
 	auditAPI
 	policyAPI
-	// Dashboard must be set before the first request.
+	// Dashboard and Proxy must be set before the first request.
 	Dashboard Dashboard
+	Proxy     *supervisor.Supervisor
 
 	gate     *gate.Gate
 	started  time.Time
@@ -80,7 +82,9 @@ func (s *Service) GetStatus(context.Context, *pb.GetStatusRequest) (*pb.GetStatu
 		}
 		status.Policies = append(status.Policies, view)
 	}
-	status.Alerts = slices.Concat(logAlerts(status.Log), policyAlerts(status.Policies), toolAlerts(g.Pins))
+	proxy, proxyAlerts := s.Proxy.Status()
+	status.Proxy = proxy
+	status.Alerts = slices.Concat(logAlerts(status.Log), policyAlerts(status.Policies), toolAlerts(g.Pins), proxyAlerts)
 	return status, nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -27,7 +28,9 @@ import (
 	"github.com/agentgate-mcp/agentgate/controlplane/secretrules"
 	"github.com/agentgate-mcp/agentgate/controlplane/session"
 	"github.com/agentgate-mcp/agentgate/controlplane/settings"
+	"github.com/agentgate-mcp/agentgate/controlplane/supervisor"
 	"github.com/agentgate-mcp/agentgate/internal/home"
+	"github.com/agentgate-mcp/agentgate/internal/routes"
 	"github.com/agentgate-mcp/agentgate/internal/secrets"
 	"github.com/agentgate-mcp/agentgate/internal/socket"
 	"github.com/agentgate-mcp/agentgate/internal/version"
@@ -103,6 +106,10 @@ func serve(ctx context.Context, g *gate.Gate, ready func()) error {
 	}
 	defer board.Close()
 	service.Dashboard = board
+	service.Proxy = &supervisor.Supervisor{
+		Home: g.Home, Settings: routes.Address{Listen: g.Settings.ProxyListen, Path: g.Settings.ProxyPath},
+		Mask: g.Detector.Mask, Changed: g.StateChanged.Fire,
+	}
 
 	gateListener, err := socket.Listen(g.Home.GateSocket())
 	if err != nil {
@@ -131,11 +138,14 @@ func serve(ctx context.Context, g *gate.Gate, ready func()) error {
 	group.Go(board.Serve)
 	group.Go(func() error { g.Policies.Watch(ctx); return nil })
 	group.Go(func() error { return watchHome(ctx, g.Home) })
+	var proxy sync.WaitGroup
+	proxy.Go(func() { service.Proxy.Run(ctx) })
 	slog.Info("started", "version", version.String(), "pid", os.Getpid(), "control_center", board.URL())
 	ready()
 
 	<-ctx.Done()
 	g.Sessions.Close()
+	proxy.Wait() // a proxy that saw the gate close would start another daemon
 	gateServer.Stop()
 	_ = board.Close()
 	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTime)

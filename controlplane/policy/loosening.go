@@ -51,7 +51,7 @@ func harmless(arguments []string) bool {
 func loosens(words []string) bool {
 	words = slices.DeleteFunc(slices.Clone(words[:min(len(words), 8)]), func(word string) bool { return word == "--json" || word == "--" })
 	if len(words) == 0 || !slices.Contains([]string{
-		"approvals", "disable", "enable", "open", "install", "uninstall", "service", "login", "daemon", "audit", "policy", "tools", "sessions",
+		"approvals", "disable", "enable", "open", "install", "uninstall", "service", "login", "logout", "routes", "daemon", "audit", "policy", "tools", "sessions",
 	}, words[0]) {
 		return false
 	}
@@ -65,7 +65,7 @@ func shimLoosens(arguments []string) bool {
 		if word == "--" {
 			break
 		}
-		if strings.HasPrefix(word, "-") && slices.Contains([]string{"enable", "disable", "host-install", "host-uninstall", "host-restore"}, flag) {
+		if strings.HasPrefix(word, "-") && slices.Contains([]string{"enable", "disable", "host-install", "host-uninstall", "host-restore", "supervised"}, flag) {
 			return true
 		}
 	}
@@ -154,7 +154,7 @@ func commandLoosens(command *pb.Target, aliases map[string]bool, mentioned, runs
 	// Behind a variable, or a copy that the same call made, only the arguments show what it is.
 	hidden := strings.ContainsAny(words[0], "$`") || mentioned && strings.Contains(strings.Fields(command.Value + " .")[0], "/")
 	distinctive := func(rest []string) bool {
-		return loosens(rest) && (mentioned || !slices.Contains([]string{"install", "uninstall", "open", "login", "audit", "service", "enable"}, rest[0]))
+		return loosens(rest) && (mentioned || !slices.Contains([]string{"install", "uninstall", "open", "login", "logout", "routes", "audit", "service", "enable"}, rest[0]))
 	}
 	if hidden && distinctive(tokens(afterProgram(barest(command)))) {
 		return true

@@ -50,6 +50,9 @@ func (d Dir) Policy() string { return d.Join("policy.yaml") }
 // Routes lists the saved remote servers.
 func (d Dir) Routes() string { return d.Join("routes.json") }
 
+// Logins is the folder of the saved routes' OAuth tokens.
+func (d Dir) Logins() string { return d.Join("logins") }
+
 // GateSocket is where relays attach.
 func (d Dir) GateSocket() string { return d.Join("gate.sock") }
 

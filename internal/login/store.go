@@ -101,7 +101,7 @@ type Store struct{ Path string }
 // For returns the store of an upstream URL. All saved routes to that URL share it.
 func For(dir home.Dir, upstream string) Store {
 	digest := sha256.Sum256([]byte(upstream))
-	return Store{dir.Join("logins", fmt.Sprintf("%x.json", digest[:16]))}
+	return Store{filepath.Join(dir.Logins(), fmt.Sprintf("%x.json", digest[:16]))}
 }
 
 // Read needs no lock, since the file is replaced whole. A damaged file reads as a

@@ -114,6 +114,15 @@ func (r Route) Check() error {
 	return nil
 }
 
+// Origin is the part of the URL that holds no credential: its scheme, host and port.
+func (r Route) Origin() string {
+	u, err := url.Parse(r.URL)
+	if err != nil {
+		return ""
+	}
+	return u.Scheme + "://" + u.Host
+}
+
 // CheckListen refuses an address that other machines could reach.
 func CheckListen(address string) error {
 	host, _, err := net.SplitHostPort(address)

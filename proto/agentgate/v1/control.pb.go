@@ -24,13 +24,14 @@ var File_agentgate_v1_control_proto protoreflect.FileDescriptor
 
 const file_agentgate_v1_control_proto_rawDesc = "" +
 	"\n" +
-	"\x1aagentgate/v1/control.proto\x12\fagentgate.v1\x1a\x1bagentgate/v1/approval.proto\x1a\x18agentgate/v1/audit.proto\x1a\x19agentgate/v1/policy.proto\x1a\x19agentgate/v1/status.proto\x1a\x18agentgate/v1/tools.proto2\xd7\x13\n" +
+	"\x1aagentgate/v1/control.proto\x12\fagentgate.v1\x1a\x1bagentgate/v1/approval.proto\x1a\x18agentgate/v1/audit.proto\x1a\x19agentgate/v1/policy.proto\x1a\x19agentgate/v1/status.proto\x1a\x18agentgate/v1/tools.proto2\x9c\x14\n" +
 	"\x0eControlService\x12L\n" +
 	"\tGetStatus\x12\x1e.agentgate.v1.GetStatusRequest\x1a\x1f.agentgate.v1.GetStatusResponse\x12Q\n" +
 	"\n" +
 	"WatchState\x12\x1f.agentgate.v1.WatchStateRequest\x1a .agentgate.v1.WatchStateResponse0\x01\x12F\n" +
 	"\aSetMode\x12\x1c.agentgate.v1.SetModeRequest\x1a\x1d.agentgate.v1.SetModeResponse\x12a\n" +
-	"\x10CreateSignInLink\x12%.agentgate.v1.CreateSignInLinkRequest\x1a&.agentgate.v1.CreateSignInLinkResponse\x12I\n" +
+	"\x10CreateSignInLink\x12%.agentgate.v1.CreateSignInLinkRequest\x1a&.agentgate.v1.CreateSignInLinkResponse\x12C\n" +
+	"\x06Permit\x12\x1b.agentgate.v1.PermitRequest\x1a\x1c.agentgate.v1.PermitResponse\x12I\n" +
 	"\bShutdown\x12\x1d.agentgate.v1.ShutdownRequest\x1a\x1e.agentgate.v1.ShutdownResponse\x12R\n" +
 	"\vListRecords\x12 .agentgate.v1.ListRecordsRequest\x1a!.agentgate.v1.ListRecordsResponse\x12W\n" +
 	"\fWatchRecords\x12!.agentgate.v1.WatchRecordsRequest\x1a\".agentgate.v1.WatchRecordsResponse0\x01\x12L\n" +
@@ -64,122 +65,126 @@ var file_agentgate_v1_control_proto_goTypes = []any{
 	(*WatchStateRequest)(nil),          // 1: agentgate.v1.WatchStateRequest
 	(*SetModeRequest)(nil),             // 2: agentgate.v1.SetModeRequest
 	(*CreateSignInLinkRequest)(nil),    // 3: agentgate.v1.CreateSignInLinkRequest
-	(*ShutdownRequest)(nil),            // 4: agentgate.v1.ShutdownRequest
-	(*ListRecordsRequest)(nil),         // 5: agentgate.v1.ListRecordsRequest
-	(*WatchRecordsRequest)(nil),        // 6: agentgate.v1.WatchRecordsRequest
-	(*GetRecordRequest)(nil),           // 7: agentgate.v1.GetRecordRequest
-	(*GetSummaryRequest)(nil),          // 8: agentgate.v1.GetSummaryRequest
-	(*ExportRecordsRequest)(nil),       // 9: agentgate.v1.ExportRecordsRequest
-	(*VerifyLogRequest)(nil),           // 10: agentgate.v1.VerifyLogRequest
-	(*PruneLogRequest)(nil),            // 11: agentgate.v1.PruneLogRequest
-	(*AcknowledgeDamageRequest)(nil),   // 12: agentgate.v1.AcknowledgeDamageRequest
-	(*ListApprovalsRequest)(nil),       // 13: agentgate.v1.ListApprovalsRequest
-	(*AnswerApprovalRequest)(nil),      // 14: agentgate.v1.AnswerApprovalRequest
-	(*ListSessionsRequest)(nil),        // 15: agentgate.v1.ListSessionsRequest
-	(*ResetSessionRequest)(nil),        // 16: agentgate.v1.ResetSessionRequest
-	(*RevokeGrantRequest)(nil),         // 17: agentgate.v1.RevokeGrantRequest
-	(*ListServersRequest)(nil),         // 18: agentgate.v1.ListServersRequest
-	(*ReviewToolsRequest)(nil),         // 19: agentgate.v1.ReviewToolsRequest
-	(*GetPolicyRequest)(nil),           // 20: agentgate.v1.GetPolicyRequest
-	(*CheckPolicyRequest)(nil),         // 21: agentgate.v1.CheckPolicyRequest
-	(*SavePolicyRequest)(nil),          // 22: agentgate.v1.SavePolicyRequest
-	(*ListPolicyVersionsRequest)(nil),  // 23: agentgate.v1.ListPolicyVersionsRequest
-	(*RollbackPolicyRequest)(nil),      // 24: agentgate.v1.RollbackPolicyRequest
-	(*GetPolicyReferenceRequest)(nil),  // 25: agentgate.v1.GetPolicyReferenceRequest
-	(*ExplainRecordRequest)(nil),       // 26: agentgate.v1.ExplainRecordRequest
-	(*ReplayRecordsRequest)(nil),       // 27: agentgate.v1.ReplayRecordsRequest
-	(*DraftRuleRequest)(nil),           // 28: agentgate.v1.DraftRuleRequest
-	(*GetStatusResponse)(nil),          // 29: agentgate.v1.GetStatusResponse
-	(*WatchStateResponse)(nil),         // 30: agentgate.v1.WatchStateResponse
-	(*SetModeResponse)(nil),            // 31: agentgate.v1.SetModeResponse
-	(*CreateSignInLinkResponse)(nil),   // 32: agentgate.v1.CreateSignInLinkResponse
-	(*ShutdownResponse)(nil),           // 33: agentgate.v1.ShutdownResponse
-	(*ListRecordsResponse)(nil),        // 34: agentgate.v1.ListRecordsResponse
-	(*WatchRecordsResponse)(nil),       // 35: agentgate.v1.WatchRecordsResponse
-	(*GetRecordResponse)(nil),          // 36: agentgate.v1.GetRecordResponse
-	(*GetSummaryResponse)(nil),         // 37: agentgate.v1.GetSummaryResponse
-	(*ExportRecordsResponse)(nil),      // 38: agentgate.v1.ExportRecordsResponse
-	(*VerifyLogResponse)(nil),          // 39: agentgate.v1.VerifyLogResponse
-	(*PruneLogResponse)(nil),           // 40: agentgate.v1.PruneLogResponse
-	(*AcknowledgeDamageResponse)(nil),  // 41: agentgate.v1.AcknowledgeDamageResponse
-	(*ListApprovalsResponse)(nil),      // 42: agentgate.v1.ListApprovalsResponse
-	(*AnswerApprovalResponse)(nil),     // 43: agentgate.v1.AnswerApprovalResponse
-	(*ListSessionsResponse)(nil),       // 44: agentgate.v1.ListSessionsResponse
-	(*ResetSessionResponse)(nil),       // 45: agentgate.v1.ResetSessionResponse
-	(*RevokeGrantResponse)(nil),        // 46: agentgate.v1.RevokeGrantResponse
-	(*ListServersResponse)(nil),        // 47: agentgate.v1.ListServersResponse
-	(*ReviewToolsResponse)(nil),        // 48: agentgate.v1.ReviewToolsResponse
-	(*GetPolicyResponse)(nil),          // 49: agentgate.v1.GetPolicyResponse
-	(*CheckPolicyResponse)(nil),        // 50: agentgate.v1.CheckPolicyResponse
-	(*SavePolicyResponse)(nil),         // 51: agentgate.v1.SavePolicyResponse
-	(*ListPolicyVersionsResponse)(nil), // 52: agentgate.v1.ListPolicyVersionsResponse
-	(*RollbackPolicyResponse)(nil),     // 53: agentgate.v1.RollbackPolicyResponse
-	(*GetPolicyReferenceResponse)(nil), // 54: agentgate.v1.GetPolicyReferenceResponse
-	(*ExplainRecordResponse)(nil),      // 55: agentgate.v1.ExplainRecordResponse
-	(*ReplayRecordsResponse)(nil),      // 56: agentgate.v1.ReplayRecordsResponse
-	(*DraftRuleResponse)(nil),          // 57: agentgate.v1.DraftRuleResponse
+	(*PermitRequest)(nil),              // 4: agentgate.v1.PermitRequest
+	(*ShutdownRequest)(nil),            // 5: agentgate.v1.ShutdownRequest
+	(*ListRecordsRequest)(nil),         // 6: agentgate.v1.ListRecordsRequest
+	(*WatchRecordsRequest)(nil),        // 7: agentgate.v1.WatchRecordsRequest
+	(*GetRecordRequest)(nil),           // 8: agentgate.v1.GetRecordRequest
+	(*GetSummaryRequest)(nil),          // 9: agentgate.v1.GetSummaryRequest
+	(*ExportRecordsRequest)(nil),       // 10: agentgate.v1.ExportRecordsRequest
+	(*VerifyLogRequest)(nil),           // 11: agentgate.v1.VerifyLogRequest
+	(*PruneLogRequest)(nil),            // 12: agentgate.v1.PruneLogRequest
+	(*AcknowledgeDamageRequest)(nil),   // 13: agentgate.v1.AcknowledgeDamageRequest
+	(*ListApprovalsRequest)(nil),       // 14: agentgate.v1.ListApprovalsRequest
+	(*AnswerApprovalRequest)(nil),      // 15: agentgate.v1.AnswerApprovalRequest
+	(*ListSessionsRequest)(nil),        // 16: agentgate.v1.ListSessionsRequest
+	(*ResetSessionRequest)(nil),        // 17: agentgate.v1.ResetSessionRequest
+	(*RevokeGrantRequest)(nil),         // 18: agentgate.v1.RevokeGrantRequest
+	(*ListServersRequest)(nil),         // 19: agentgate.v1.ListServersRequest
+	(*ReviewToolsRequest)(nil),         // 20: agentgate.v1.ReviewToolsRequest
+	(*GetPolicyRequest)(nil),           // 21: agentgate.v1.GetPolicyRequest
+	(*CheckPolicyRequest)(nil),         // 22: agentgate.v1.CheckPolicyRequest
+	(*SavePolicyRequest)(nil),          // 23: agentgate.v1.SavePolicyRequest
+	(*ListPolicyVersionsRequest)(nil),  // 24: agentgate.v1.ListPolicyVersionsRequest
+	(*RollbackPolicyRequest)(nil),      // 25: agentgate.v1.RollbackPolicyRequest
+	(*GetPolicyReferenceRequest)(nil),  // 26: agentgate.v1.GetPolicyReferenceRequest
+	(*ExplainRecordRequest)(nil),       // 27: agentgate.v1.ExplainRecordRequest
+	(*ReplayRecordsRequest)(nil),       // 28: agentgate.v1.ReplayRecordsRequest
+	(*DraftRuleRequest)(nil),           // 29: agentgate.v1.DraftRuleRequest
+	(*GetStatusResponse)(nil),          // 30: agentgate.v1.GetStatusResponse
+	(*WatchStateResponse)(nil),         // 31: agentgate.v1.WatchStateResponse
+	(*SetModeResponse)(nil),            // 32: agentgate.v1.SetModeResponse
+	(*CreateSignInLinkResponse)(nil),   // 33: agentgate.v1.CreateSignInLinkResponse
+	(*PermitResponse)(nil),             // 34: agentgate.v1.PermitResponse
+	(*ShutdownResponse)(nil),           // 35: agentgate.v1.ShutdownResponse
+	(*ListRecordsResponse)(nil),        // 36: agentgate.v1.ListRecordsResponse
+	(*WatchRecordsResponse)(nil),       // 37: agentgate.v1.WatchRecordsResponse
+	(*GetRecordResponse)(nil),          // 38: agentgate.v1.GetRecordResponse
+	(*GetSummaryResponse)(nil),         // 39: agentgate.v1.GetSummaryResponse
+	(*ExportRecordsResponse)(nil),      // 40: agentgate.v1.ExportRecordsResponse
+	(*VerifyLogResponse)(nil),          // 41: agentgate.v1.VerifyLogResponse
+	(*PruneLogResponse)(nil),           // 42: agentgate.v1.PruneLogResponse
+	(*AcknowledgeDamageResponse)(nil),  // 43: agentgate.v1.AcknowledgeDamageResponse
+	(*ListApprovalsResponse)(nil),      // 44: agentgate.v1.ListApprovalsResponse
+	(*AnswerApprovalResponse)(nil),     // 45: agentgate.v1.AnswerApprovalResponse
+	(*ListSessionsResponse)(nil),       // 46: agentgate.v1.ListSessionsResponse
+	(*ResetSessionResponse)(nil),       // 47: agentgate.v1.ResetSessionResponse
+	(*RevokeGrantResponse)(nil),        // 48: agentgate.v1.RevokeGrantResponse
+	(*ListServersResponse)(nil),        // 49: agentgate.v1.ListServersResponse
+	(*ReviewToolsResponse)(nil),        // 50: agentgate.v1.ReviewToolsResponse
+	(*GetPolicyResponse)(nil),          // 51: agentgate.v1.GetPolicyResponse
+	(*CheckPolicyResponse)(nil),        // 52: agentgate.v1.CheckPolicyResponse
+	(*SavePolicyResponse)(nil),         // 53: agentgate.v1.SavePolicyResponse
+	(*ListPolicyVersionsResponse)(nil), // 54: agentgate.v1.ListPolicyVersionsResponse
+	(*RollbackPolicyResponse)(nil),     // 55: agentgate.v1.RollbackPolicyResponse
+	(*GetPolicyReferenceResponse)(nil), // 56: agentgate.v1.GetPolicyReferenceResponse
+	(*ExplainRecordResponse)(nil),      // 57: agentgate.v1.ExplainRecordResponse
+	(*ReplayRecordsResponse)(nil),      // 58: agentgate.v1.ReplayRecordsResponse
+	(*DraftRuleResponse)(nil),          // 59: agentgate.v1.DraftRuleResponse
 }
 var file_agentgate_v1_control_proto_depIdxs = []int32{
 	0,  // 0: agentgate.v1.ControlService.GetStatus:input_type -> agentgate.v1.GetStatusRequest
 	1,  // 1: agentgate.v1.ControlService.WatchState:input_type -> agentgate.v1.WatchStateRequest
 	2,  // 2: agentgate.v1.ControlService.SetMode:input_type -> agentgate.v1.SetModeRequest
 	3,  // 3: agentgate.v1.ControlService.CreateSignInLink:input_type -> agentgate.v1.CreateSignInLinkRequest
-	4,  // 4: agentgate.v1.ControlService.Shutdown:input_type -> agentgate.v1.ShutdownRequest
-	5,  // 5: agentgate.v1.ControlService.ListRecords:input_type -> agentgate.v1.ListRecordsRequest
-	6,  // 6: agentgate.v1.ControlService.WatchRecords:input_type -> agentgate.v1.WatchRecordsRequest
-	7,  // 7: agentgate.v1.ControlService.GetRecord:input_type -> agentgate.v1.GetRecordRequest
-	8,  // 8: agentgate.v1.ControlService.GetSummary:input_type -> agentgate.v1.GetSummaryRequest
-	9,  // 9: agentgate.v1.ControlService.ExportRecords:input_type -> agentgate.v1.ExportRecordsRequest
-	10, // 10: agentgate.v1.ControlService.VerifyLog:input_type -> agentgate.v1.VerifyLogRequest
-	11, // 11: agentgate.v1.ControlService.PruneLog:input_type -> agentgate.v1.PruneLogRequest
-	12, // 12: agentgate.v1.ControlService.AcknowledgeDamage:input_type -> agentgate.v1.AcknowledgeDamageRequest
-	13, // 13: agentgate.v1.ControlService.ListApprovals:input_type -> agentgate.v1.ListApprovalsRequest
-	14, // 14: agentgate.v1.ControlService.AnswerApproval:input_type -> agentgate.v1.AnswerApprovalRequest
-	15, // 15: agentgate.v1.ControlService.ListSessions:input_type -> agentgate.v1.ListSessionsRequest
-	16, // 16: agentgate.v1.ControlService.ResetSession:input_type -> agentgate.v1.ResetSessionRequest
-	17, // 17: agentgate.v1.ControlService.RevokeGrant:input_type -> agentgate.v1.RevokeGrantRequest
-	18, // 18: agentgate.v1.ControlService.ListServers:input_type -> agentgate.v1.ListServersRequest
-	19, // 19: agentgate.v1.ControlService.ReviewTools:input_type -> agentgate.v1.ReviewToolsRequest
-	20, // 20: agentgate.v1.ControlService.GetPolicy:input_type -> agentgate.v1.GetPolicyRequest
-	21, // 21: agentgate.v1.ControlService.CheckPolicy:input_type -> agentgate.v1.CheckPolicyRequest
-	22, // 22: agentgate.v1.ControlService.SavePolicy:input_type -> agentgate.v1.SavePolicyRequest
-	23, // 23: agentgate.v1.ControlService.ListPolicyVersions:input_type -> agentgate.v1.ListPolicyVersionsRequest
-	24, // 24: agentgate.v1.ControlService.RollbackPolicy:input_type -> agentgate.v1.RollbackPolicyRequest
-	25, // 25: agentgate.v1.ControlService.GetPolicyReference:input_type -> agentgate.v1.GetPolicyReferenceRequest
-	26, // 26: agentgate.v1.ControlService.ExplainRecord:input_type -> agentgate.v1.ExplainRecordRequest
-	27, // 27: agentgate.v1.ControlService.ReplayRecords:input_type -> agentgate.v1.ReplayRecordsRequest
-	28, // 28: agentgate.v1.ControlService.DraftRule:input_type -> agentgate.v1.DraftRuleRequest
-	29, // 29: agentgate.v1.ControlService.GetStatus:output_type -> agentgate.v1.GetStatusResponse
-	30, // 30: agentgate.v1.ControlService.WatchState:output_type -> agentgate.v1.WatchStateResponse
-	31, // 31: agentgate.v1.ControlService.SetMode:output_type -> agentgate.v1.SetModeResponse
-	32, // 32: agentgate.v1.ControlService.CreateSignInLink:output_type -> agentgate.v1.CreateSignInLinkResponse
-	33, // 33: agentgate.v1.ControlService.Shutdown:output_type -> agentgate.v1.ShutdownResponse
-	34, // 34: agentgate.v1.ControlService.ListRecords:output_type -> agentgate.v1.ListRecordsResponse
-	35, // 35: agentgate.v1.ControlService.WatchRecords:output_type -> agentgate.v1.WatchRecordsResponse
-	36, // 36: agentgate.v1.ControlService.GetRecord:output_type -> agentgate.v1.GetRecordResponse
-	37, // 37: agentgate.v1.ControlService.GetSummary:output_type -> agentgate.v1.GetSummaryResponse
-	38, // 38: agentgate.v1.ControlService.ExportRecords:output_type -> agentgate.v1.ExportRecordsResponse
-	39, // 39: agentgate.v1.ControlService.VerifyLog:output_type -> agentgate.v1.VerifyLogResponse
-	40, // 40: agentgate.v1.ControlService.PruneLog:output_type -> agentgate.v1.PruneLogResponse
-	41, // 41: agentgate.v1.ControlService.AcknowledgeDamage:output_type -> agentgate.v1.AcknowledgeDamageResponse
-	42, // 42: agentgate.v1.ControlService.ListApprovals:output_type -> agentgate.v1.ListApprovalsResponse
-	43, // 43: agentgate.v1.ControlService.AnswerApproval:output_type -> agentgate.v1.AnswerApprovalResponse
-	44, // 44: agentgate.v1.ControlService.ListSessions:output_type -> agentgate.v1.ListSessionsResponse
-	45, // 45: agentgate.v1.ControlService.ResetSession:output_type -> agentgate.v1.ResetSessionResponse
-	46, // 46: agentgate.v1.ControlService.RevokeGrant:output_type -> agentgate.v1.RevokeGrantResponse
-	47, // 47: agentgate.v1.ControlService.ListServers:output_type -> agentgate.v1.ListServersResponse
-	48, // 48: agentgate.v1.ControlService.ReviewTools:output_type -> agentgate.v1.ReviewToolsResponse
-	49, // 49: agentgate.v1.ControlService.GetPolicy:output_type -> agentgate.v1.GetPolicyResponse
-	50, // 50: agentgate.v1.ControlService.CheckPolicy:output_type -> agentgate.v1.CheckPolicyResponse
-	51, // 51: agentgate.v1.ControlService.SavePolicy:output_type -> agentgate.v1.SavePolicyResponse
-	52, // 52: agentgate.v1.ControlService.ListPolicyVersions:output_type -> agentgate.v1.ListPolicyVersionsResponse
-	53, // 53: agentgate.v1.ControlService.RollbackPolicy:output_type -> agentgate.v1.RollbackPolicyResponse
-	54, // 54: agentgate.v1.ControlService.GetPolicyReference:output_type -> agentgate.v1.GetPolicyReferenceResponse
-	55, // 55: agentgate.v1.ControlService.ExplainRecord:output_type -> agentgate.v1.ExplainRecordResponse
-	56, // 56: agentgate.v1.ControlService.ReplayRecords:output_type -> agentgate.v1.ReplayRecordsResponse
-	57, // 57: agentgate.v1.ControlService.DraftRule:output_type -> agentgate.v1.DraftRuleResponse
-	29, // [29:58] is the sub-list for method output_type
-	0,  // [0:29] is the sub-list for method input_type
+	4,  // 4: agentgate.v1.ControlService.Permit:input_type -> agentgate.v1.PermitRequest
+	5,  // 5: agentgate.v1.ControlService.Shutdown:input_type -> agentgate.v1.ShutdownRequest
+	6,  // 6: agentgate.v1.ControlService.ListRecords:input_type -> agentgate.v1.ListRecordsRequest
+	7,  // 7: agentgate.v1.ControlService.WatchRecords:input_type -> agentgate.v1.WatchRecordsRequest
+	8,  // 8: agentgate.v1.ControlService.GetRecord:input_type -> agentgate.v1.GetRecordRequest
+	9,  // 9: agentgate.v1.ControlService.GetSummary:input_type -> agentgate.v1.GetSummaryRequest
+	10, // 10: agentgate.v1.ControlService.ExportRecords:input_type -> agentgate.v1.ExportRecordsRequest
+	11, // 11: agentgate.v1.ControlService.VerifyLog:input_type -> agentgate.v1.VerifyLogRequest
+	12, // 12: agentgate.v1.ControlService.PruneLog:input_type -> agentgate.v1.PruneLogRequest
+	13, // 13: agentgate.v1.ControlService.AcknowledgeDamage:input_type -> agentgate.v1.AcknowledgeDamageRequest
+	14, // 14: agentgate.v1.ControlService.ListApprovals:input_type -> agentgate.v1.ListApprovalsRequest
+	15, // 15: agentgate.v1.ControlService.AnswerApproval:input_type -> agentgate.v1.AnswerApprovalRequest
+	16, // 16: agentgate.v1.ControlService.ListSessions:input_type -> agentgate.v1.ListSessionsRequest
+	17, // 17: agentgate.v1.ControlService.ResetSession:input_type -> agentgate.v1.ResetSessionRequest
+	18, // 18: agentgate.v1.ControlService.RevokeGrant:input_type -> agentgate.v1.RevokeGrantRequest
+	19, // 19: agentgate.v1.ControlService.ListServers:input_type -> agentgate.v1.ListServersRequest
+	20, // 20: agentgate.v1.ControlService.ReviewTools:input_type -> agentgate.v1.ReviewToolsRequest
+	21, // 21: agentgate.v1.ControlService.GetPolicy:input_type -> agentgate.v1.GetPolicyRequest
+	22, // 22: agentgate.v1.ControlService.CheckPolicy:input_type -> agentgate.v1.CheckPolicyRequest
+	23, // 23: agentgate.v1.ControlService.SavePolicy:input_type -> agentgate.v1.SavePolicyRequest
+	24, // 24: agentgate.v1.ControlService.ListPolicyVersions:input_type -> agentgate.v1.ListPolicyVersionsRequest
+	25, // 25: agentgate.v1.ControlService.RollbackPolicy:input_type -> agentgate.v1.RollbackPolicyRequest
+	26, // 26: agentgate.v1.ControlService.GetPolicyReference:input_type -> agentgate.v1.GetPolicyReferenceRequest
+	27, // 27: agentgate.v1.ControlService.ExplainRecord:input_type -> agentgate.v1.ExplainRecordRequest
+	28, // 28: agentgate.v1.ControlService.ReplayRecords:input_type -> agentgate.v1.ReplayRecordsRequest
+	29, // 29: agentgate.v1.ControlService.DraftRule:input_type -> agentgate.v1.DraftRuleRequest
+	30, // 30: agentgate.v1.ControlService.GetStatus:output_type -> agentgate.v1.GetStatusResponse
+	31, // 31: agentgate.v1.ControlService.WatchState:output_type -> agentgate.v1.WatchStateResponse
+	32, // 32: agentgate.v1.ControlService.SetMode:output_type -> agentgate.v1.SetModeResponse
+	33, // 33: agentgate.v1.ControlService.CreateSignInLink:output_type -> agentgate.v1.CreateSignInLinkResponse
+	34, // 34: agentgate.v1.ControlService.Permit:output_type -> agentgate.v1.PermitResponse
+	35, // 35: agentgate.v1.ControlService.Shutdown:output_type -> agentgate.v1.ShutdownResponse
+	36, // 36: agentgate.v1.ControlService.ListRecords:output_type -> agentgate.v1.ListRecordsResponse
+	37, // 37: agentgate.v1.ControlService.WatchRecords:output_type -> agentgate.v1.WatchRecordsResponse
+	38, // 38: agentgate.v1.ControlService.GetRecord:output_type -> agentgate.v1.GetRecordResponse
+	39, // 39: agentgate.v1.ControlService.GetSummary:output_type -> agentgate.v1.GetSummaryResponse
+	40, // 40: agentgate.v1.ControlService.ExportRecords:output_type -> agentgate.v1.ExportRecordsResponse
+	41, // 41: agentgate.v1.ControlService.VerifyLog:output_type -> agentgate.v1.VerifyLogResponse
+	42, // 42: agentgate.v1.ControlService.PruneLog:output_type -> agentgate.v1.PruneLogResponse
+	43, // 43: agentgate.v1.ControlService.AcknowledgeDamage:output_type -> agentgate.v1.AcknowledgeDamageResponse
+	44, // 44: agentgate.v1.ControlService.ListApprovals:output_type -> agentgate.v1.ListApprovalsResponse
+	45, // 45: agentgate.v1.ControlService.AnswerApproval:output_type -> agentgate.v1.AnswerApprovalResponse
+	46, // 46: agentgate.v1.ControlService.ListSessions:output_type -> agentgate.v1.ListSessionsResponse
+	47, // 47: agentgate.v1.ControlService.ResetSession:output_type -> agentgate.v1.ResetSessionResponse
+	48, // 48: agentgate.v1.ControlService.RevokeGrant:output_type -> agentgate.v1.RevokeGrantResponse
+	49, // 49: agentgate.v1.ControlService.ListServers:output_type -> agentgate.v1.ListServersResponse
+	50, // 50: agentgate.v1.ControlService.ReviewTools:output_type -> agentgate.v1.ReviewToolsResponse
+	51, // 51: agentgate.v1.ControlService.GetPolicy:output_type -> agentgate.v1.GetPolicyResponse
+	52, // 52: agentgate.v1.ControlService.CheckPolicy:output_type -> agentgate.v1.CheckPolicyResponse
+	53, // 53: agentgate.v1.ControlService.SavePolicy:output_type -> agentgate.v1.SavePolicyResponse
+	54, // 54: agentgate.v1.ControlService.ListPolicyVersions:output_type -> agentgate.v1.ListPolicyVersionsResponse
+	55, // 55: agentgate.v1.ControlService.RollbackPolicy:output_type -> agentgate.v1.RollbackPolicyResponse
+	56, // 56: agentgate.v1.ControlService.GetPolicyReference:output_type -> agentgate.v1.GetPolicyReferenceResponse
+	57, // 57: agentgate.v1.ControlService.ExplainRecord:output_type -> agentgate.v1.ExplainRecordResponse
+	58, // 58: agentgate.v1.ControlService.ReplayRecords:output_type -> agentgate.v1.ReplayRecordsResponse
+	59, // 59: agentgate.v1.ControlService.DraftRule:output_type -> agentgate.v1.DraftRuleResponse
+	30, // [30:60] is the sub-list for method output_type
+	0,  // [0:30] is the sub-list for method input_type
 	0,  // [0:0] is the sub-list for extension type_name
 	0,  // [0:0] is the sub-list for extension extendee
 	0,  // [0:0] is the sub-list for field type_name

@@ -287,8 +287,10 @@ type GetStatusResponse struct {
 	Connections      []*Connection `protobuf:"bytes,10,rep,name=connections,proto3" json:"connections,omitempty"`
 	Alerts           []*Alert      `protobuf:"bytes,11,rep,name=alerts,proto3" json:"alerts,omitempty"`
 	PendingApprovals uint32        `protobuf:"varint,12,opt,name=pending_approvals,json=pendingApprovals,proto3" json:"pending_approvals,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// Absent while no route is saved.
+	Proxy         *Proxy `protobuf:"bytes,13,opt,name=proxy,proto3" json:"proxy,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetStatusResponse) Reset() {
@@ -405,6 +407,171 @@ func (x *GetStatusResponse) GetPendingApprovals() uint32 {
 	return 0
 }
 
+func (x *GetStatusResponse) GetProxy() *Proxy {
+	if x != nil {
+		return x.Proxy
+	}
+	return nil
+}
+
+// Proxy is the background process that serves the saved routes.
+type Proxy struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// starting, running or failed.
+	State string `protobuf:"bytes,1,opt,name=state,proto3" json:"state,omitempty"`
+	Pid   int32  `protobuf:"varint,2,opt,name=pid,proto3" json:"pid,omitempty"`
+	// The host and port that it is bound to, while it runs.
+	Listen        string        `protobuf:"bytes,3,opt,name=listen,proto3" json:"listen,omitempty"`
+	Restarts      uint32        `protobuf:"varint,4,opt,name=restarts,proto3" json:"restarts,omitempty"`
+	Routes        []*SavedRoute `protobuf:"bytes,5,rep,name=routes,proto3" json:"routes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Proxy) Reset() {
+	*x = Proxy{}
+	mi := &file_agentgate_v1_status_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Proxy) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Proxy) ProtoMessage() {}
+
+func (x *Proxy) ProtoReflect() protoreflect.Message {
+	mi := &file_agentgate_v1_status_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Proxy.ProtoReflect.Descriptor instead.
+func (*Proxy) Descriptor() ([]byte, []int) {
+	return file_agentgate_v1_status_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Proxy) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *Proxy) GetPid() int32 {
+	if x != nil {
+		return x.Pid
+	}
+	return 0
+}
+
+func (x *Proxy) GetListen() string {
+	if x != nil {
+		return x.Listen
+	}
+	return ""
+}
+
+func (x *Proxy) GetRestarts() uint32 {
+	if x != nil {
+		return x.Restarts
+	}
+	return 0
+}
+
+func (x *Proxy) GetRoutes() []*SavedRoute {
+	if x != nil {
+		return x.Routes
+	}
+	return nil
+}
+
+// SavedRoute leaves out whatever may be a credential.
+type SavedRoute struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Id     string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Server string                 `protobuf:"bytes,2,opt,name=server,proto3" json:"server,omitempty"`
+	Agent  string                 `protobuf:"bytes,3,opt,name=agent,proto3" json:"agent,omitempty"`
+	// The scheme, host and port of the remote server.
+	Origin string `protobuf:"bytes,4,opt,name=origin,proto3" json:"origin,omitempty"`
+	// none, active or needed.
+	Login         string `protobuf:"bytes,5,opt,name=login,proto3" json:"login,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SavedRoute) Reset() {
+	*x = SavedRoute{}
+	mi := &file_agentgate_v1_status_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SavedRoute) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SavedRoute) ProtoMessage() {}
+
+func (x *SavedRoute) ProtoReflect() protoreflect.Message {
+	mi := &file_agentgate_v1_status_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SavedRoute.ProtoReflect.Descriptor instead.
+func (*SavedRoute) Descriptor() ([]byte, []int) {
+	return file_agentgate_v1_status_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *SavedRoute) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *SavedRoute) GetServer() string {
+	if x != nil {
+		return x.Server
+	}
+	return ""
+}
+
+func (x *SavedRoute) GetAgent() string {
+	if x != nil {
+		return x.Agent
+	}
+	return ""
+}
+
+func (x *SavedRoute) GetOrigin() string {
+	if x != nil {
+		return x.Origin
+	}
+	return ""
+}
+
+func (x *SavedRoute) GetLogin() string {
+	if x != nil {
+		return x.Login
+	}
+	return ""
+}
+
 type WatchStateRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The watcher shows approvals to a person, so held calls are worth waiting for.
@@ -415,7 +582,7 @@ type WatchStateRequest struct {
 
 func (x *WatchStateRequest) Reset() {
 	*x = WatchStateRequest{}
-	mi := &file_agentgate_v1_status_proto_msgTypes[4]
+	mi := &file_agentgate_v1_status_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -427,7 +594,7 @@ func (x *WatchStateRequest) String() string {
 func (*WatchStateRequest) ProtoMessage() {}
 
 func (x *WatchStateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentgate_v1_status_proto_msgTypes[4]
+	mi := &file_agentgate_v1_status_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -440,7 +607,7 @@ func (x *WatchStateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchStateRequest.ProtoReflect.Descriptor instead.
 func (*WatchStateRequest) Descriptor() ([]byte, []int) {
-	return file_agentgate_v1_status_proto_rawDescGZIP(), []int{4}
+	return file_agentgate_v1_status_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *WatchStateRequest) GetShowsApprovals() bool {
@@ -460,7 +627,7 @@ type WatchStateResponse struct {
 
 func (x *WatchStateResponse) Reset() {
 	*x = WatchStateResponse{}
-	mi := &file_agentgate_v1_status_proto_msgTypes[5]
+	mi := &file_agentgate_v1_status_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -472,7 +639,7 @@ func (x *WatchStateResponse) String() string {
 func (*WatchStateResponse) ProtoMessage() {}
 
 func (x *WatchStateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentgate_v1_status_proto_msgTypes[5]
+	mi := &file_agentgate_v1_status_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -485,7 +652,7 @@ func (x *WatchStateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchStateResponse.ProtoReflect.Descriptor instead.
 func (*WatchStateResponse) Descriptor() ([]byte, []int) {
-	return file_agentgate_v1_status_proto_rawDescGZIP(), []int{5}
+	return file_agentgate_v1_status_proto_rawDescGZIP(), []int{7}
 }
 
 type SetModeRequest struct {
@@ -500,7 +667,7 @@ type SetModeRequest struct {
 
 func (x *SetModeRequest) Reset() {
 	*x = SetModeRequest{}
-	mi := &file_agentgate_v1_status_proto_msgTypes[6]
+	mi := &file_agentgate_v1_status_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -512,7 +679,7 @@ func (x *SetModeRequest) String() string {
 func (*SetModeRequest) ProtoMessage() {}
 
 func (x *SetModeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentgate_v1_status_proto_msgTypes[6]
+	mi := &file_agentgate_v1_status_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -525,7 +692,7 @@ func (x *SetModeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetModeRequest.ProtoReflect.Descriptor instead.
 func (*SetModeRequest) Descriptor() ([]byte, []int) {
-	return file_agentgate_v1_status_proto_rawDescGZIP(), []int{6}
+	return file_agentgate_v1_status_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *SetModeRequest) GetMode() string {
@@ -550,7 +717,7 @@ type SetModeResponse struct {
 
 func (x *SetModeResponse) Reset() {
 	*x = SetModeResponse{}
-	mi := &file_agentgate_v1_status_proto_msgTypes[7]
+	mi := &file_agentgate_v1_status_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -562,7 +729,7 @@ func (x *SetModeResponse) String() string {
 func (*SetModeResponse) ProtoMessage() {}
 
 func (x *SetModeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentgate_v1_status_proto_msgTypes[7]
+	mi := &file_agentgate_v1_status_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -575,7 +742,7 @@ func (x *SetModeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetModeResponse.ProtoReflect.Descriptor instead.
 func (*SetModeResponse) Descriptor() ([]byte, []int) {
-	return file_agentgate_v1_status_proto_rawDescGZIP(), []int{7}
+	return file_agentgate_v1_status_proto_rawDescGZIP(), []int{9}
 }
 
 type CreateSignInLinkRequest struct {
@@ -586,7 +753,7 @@ type CreateSignInLinkRequest struct {
 
 func (x *CreateSignInLinkRequest) Reset() {
 	*x = CreateSignInLinkRequest{}
-	mi := &file_agentgate_v1_status_proto_msgTypes[8]
+	mi := &file_agentgate_v1_status_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -598,7 +765,7 @@ func (x *CreateSignInLinkRequest) String() string {
 func (*CreateSignInLinkRequest) ProtoMessage() {}
 
 func (x *CreateSignInLinkRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentgate_v1_status_proto_msgTypes[8]
+	mi := &file_agentgate_v1_status_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -611,7 +778,7 @@ func (x *CreateSignInLinkRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateSignInLinkRequest.ProtoReflect.Descriptor instead.
 func (*CreateSignInLinkRequest) Descriptor() ([]byte, []int) {
-	return file_agentgate_v1_status_proto_rawDescGZIP(), []int{8}
+	return file_agentgate_v1_status_proto_rawDescGZIP(), []int{10}
 }
 
 type CreateSignInLinkResponse struct {
@@ -624,7 +791,7 @@ type CreateSignInLinkResponse struct {
 
 func (x *CreateSignInLinkResponse) Reset() {
 	*x = CreateSignInLinkResponse{}
-	mi := &file_agentgate_v1_status_proto_msgTypes[9]
+	mi := &file_agentgate_v1_status_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -636,7 +803,7 @@ func (x *CreateSignInLinkResponse) String() string {
 func (*CreateSignInLinkResponse) ProtoMessage() {}
 
 func (x *CreateSignInLinkResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentgate_v1_status_proto_msgTypes[9]
+	mi := &file_agentgate_v1_status_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -649,7 +816,7 @@ func (x *CreateSignInLinkResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateSignInLinkResponse.ProtoReflect.Descriptor instead.
 func (*CreateSignInLinkResponse) Descriptor() ([]byte, []int) {
-	return file_agentgate_v1_status_proto_rawDescGZIP(), []int{9}
+	return file_agentgate_v1_status_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *CreateSignInLinkResponse) GetUrl() string {
@@ -657,6 +824,97 @@ func (x *CreateSignInLinkResponse) GetUrl() string {
 		return x.Url
 	}
 	return ""
+}
+
+// PermitRequest comes before a change that agentctl makes by itself. It is refused or
+// confirmed like any request that loosens, and recorded.
+type PermitRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Such as login or remove-route.
+	Change        string `protobuf:"bytes,1,opt,name=change,proto3" json:"change,omitempty"`
+	Subject       string `protobuf:"bytes,2,opt,name=subject,proto3" json:"subject,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PermitRequest) Reset() {
+	*x = PermitRequest{}
+	mi := &file_agentgate_v1_status_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PermitRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PermitRequest) ProtoMessage() {}
+
+func (x *PermitRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_agentgate_v1_status_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PermitRequest.ProtoReflect.Descriptor instead.
+func (*PermitRequest) Descriptor() ([]byte, []int) {
+	return file_agentgate_v1_status_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *PermitRequest) GetChange() string {
+	if x != nil {
+		return x.Change
+	}
+	return ""
+}
+
+func (x *PermitRequest) GetSubject() string {
+	if x != nil {
+		return x.Subject
+	}
+	return ""
+}
+
+type PermitResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PermitResponse) Reset() {
+	*x = PermitResponse{}
+	mi := &file_agentgate_v1_status_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PermitResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PermitResponse) ProtoMessage() {}
+
+func (x *PermitResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_agentgate_v1_status_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PermitResponse.ProtoReflect.Descriptor instead.
+func (*PermitResponse) Descriptor() ([]byte, []int) {
+	return file_agentgate_v1_status_proto_rawDescGZIP(), []int{13}
 }
 
 type ShutdownRequest struct {
@@ -667,7 +925,7 @@ type ShutdownRequest struct {
 
 func (x *ShutdownRequest) Reset() {
 	*x = ShutdownRequest{}
-	mi := &file_agentgate_v1_status_proto_msgTypes[10]
+	mi := &file_agentgate_v1_status_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -679,7 +937,7 @@ func (x *ShutdownRequest) String() string {
 func (*ShutdownRequest) ProtoMessage() {}
 
 func (x *ShutdownRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentgate_v1_status_proto_msgTypes[10]
+	mi := &file_agentgate_v1_status_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -692,7 +950,7 @@ func (x *ShutdownRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShutdownRequest.ProtoReflect.Descriptor instead.
 func (*ShutdownRequest) Descriptor() ([]byte, []int) {
-	return file_agentgate_v1_status_proto_rawDescGZIP(), []int{10}
+	return file_agentgate_v1_status_proto_rawDescGZIP(), []int{14}
 }
 
 type ShutdownResponse struct {
@@ -703,7 +961,7 @@ type ShutdownResponse struct {
 
 func (x *ShutdownResponse) Reset() {
 	*x = ShutdownResponse{}
-	mi := &file_agentgate_v1_status_proto_msgTypes[11]
+	mi := &file_agentgate_v1_status_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -715,7 +973,7 @@ func (x *ShutdownResponse) String() string {
 func (*ShutdownResponse) ProtoMessage() {}
 
 func (x *ShutdownResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentgate_v1_status_proto_msgTypes[11]
+	mi := &file_agentgate_v1_status_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -728,7 +986,7 @@ func (x *ShutdownResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShutdownResponse.ProtoReflect.Descriptor instead.
 func (*ShutdownResponse) Descriptor() ([]byte, []int) {
-	return file_agentgate_v1_status_proto_rawDescGZIP(), []int{11}
+	return file_agentgate_v1_status_proto_rawDescGZIP(), []int{15}
 }
 
 var File_agentgate_v1_status_proto protoreflect.FileDescriptor
@@ -758,7 +1016,7 @@ const file_agentgate_v1_status_proto_rawDesc = "" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x18\n" +
 	"\amessage\x18\x03 \x01(\tR\amessage\x12\x10\n" +
 	"\x03fix\x18\x04 \x01(\tR\x03fix\"\x12\n" +
-	"\x10GetStatusRequest\"\xad\x03\n" +
+	"\x10GetStatusRequest\"\xd8\x03\n" +
 	"\x11GetStatusResponse\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12\x10\n" +
 	"\x03pid\x18\x02 \x01(\x05R\x03pid\x12\x18\n" +
@@ -773,7 +1031,21 @@ const file_agentgate_v1_status_proto_rawDesc = "" +
 	"\vconnections\x18\n" +
 	" \x03(\v2\x18.agentgate.v1.ConnectionR\vconnections\x12+\n" +
 	"\x06alerts\x18\v \x03(\v2\x13.agentgate.v1.AlertR\x06alerts\x12+\n" +
-	"\x11pending_approvals\x18\f \x01(\rR\x10pendingApprovals\"<\n" +
+	"\x11pending_approvals\x18\f \x01(\rR\x10pendingApprovals\x12)\n" +
+	"\x05proxy\x18\r \x01(\v2\x13.agentgate.v1.ProxyR\x05proxy\"\x95\x01\n" +
+	"\x05Proxy\x12\x14\n" +
+	"\x05state\x18\x01 \x01(\tR\x05state\x12\x10\n" +
+	"\x03pid\x18\x02 \x01(\x05R\x03pid\x12\x16\n" +
+	"\x06listen\x18\x03 \x01(\tR\x06listen\x12\x1a\n" +
+	"\brestarts\x18\x04 \x01(\rR\brestarts\x120\n" +
+	"\x06routes\x18\x05 \x03(\v2\x18.agentgate.v1.SavedRouteR\x06routes\"x\n" +
+	"\n" +
+	"SavedRoute\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
+	"\x06server\x18\x02 \x01(\tR\x06server\x12\x14\n" +
+	"\x05agent\x18\x03 \x01(\tR\x05agent\x12\x16\n" +
+	"\x06origin\x18\x04 \x01(\tR\x06origin\x12\x14\n" +
+	"\x05login\x18\x05 \x01(\tR\x05login\"<\n" +
 	"\x11WatchStateRequest\x12'\n" +
 	"\x0fshows_approvals\x18\x01 \x01(\bR\x0eshowsApprovals\"\x14\n" +
 	"\x12WatchStateResponse\">\n" +
@@ -783,7 +1055,11 @@ const file_agentgate_v1_status_proto_rawDesc = "" +
 	"\x0fSetModeResponse\"\x19\n" +
 	"\x17CreateSignInLinkRequest\",\n" +
 	"\x18CreateSignInLinkResponse\x12\x10\n" +
-	"\x03url\x18\x01 \x01(\tR\x03url\"\x11\n" +
+	"\x03url\x18\x01 \x01(\tR\x03url\"A\n" +
+	"\rPermitRequest\x12\x16\n" +
+	"\x06change\x18\x01 \x01(\tR\x06change\x12\x18\n" +
+	"\asubject\x18\x02 \x01(\tR\asubject\"\x10\n" +
+	"\x0ePermitResponse\"\x11\n" +
 	"\x0fShutdownRequest\"\x12\n" +
 	"\x10ShutdownResponseBCZAgithub.com/agentgate-mcp/agentgate/proto/agentgate/v1;agentgatev1b\x06proto3"
 
@@ -799,35 +1075,41 @@ func file_agentgate_v1_status_proto_rawDescGZIP() []byte {
 	return file_agentgate_v1_status_proto_rawDescData
 }
 
-var file_agentgate_v1_status_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_agentgate_v1_status_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_agentgate_v1_status_proto_goTypes = []any{
 	(*Connection)(nil),               // 0: agentgate.v1.Connection
 	(*Alert)(nil),                    // 1: agentgate.v1.Alert
 	(*GetStatusRequest)(nil),         // 2: agentgate.v1.GetStatusRequest
 	(*GetStatusResponse)(nil),        // 3: agentgate.v1.GetStatusResponse
-	(*WatchStateRequest)(nil),        // 4: agentgate.v1.WatchStateRequest
-	(*WatchStateResponse)(nil),       // 5: agentgate.v1.WatchStateResponse
-	(*SetModeRequest)(nil),           // 6: agentgate.v1.SetModeRequest
-	(*SetModeResponse)(nil),          // 7: agentgate.v1.SetModeResponse
-	(*CreateSignInLinkRequest)(nil),  // 8: agentgate.v1.CreateSignInLinkRequest
-	(*CreateSignInLinkResponse)(nil), // 9: agentgate.v1.CreateSignInLinkResponse
-	(*ShutdownRequest)(nil),          // 10: agentgate.v1.ShutdownRequest
-	(*ShutdownResponse)(nil),         // 11: agentgate.v1.ShutdownResponse
-	(*Containment)(nil),              // 12: agentgate.v1.Containment
-	(*LogState)(nil),                 // 13: agentgate.v1.LogState
-	(*PolicyFile)(nil),               // 14: agentgate.v1.PolicyFile
+	(*Proxy)(nil),                    // 4: agentgate.v1.Proxy
+	(*SavedRoute)(nil),               // 5: agentgate.v1.SavedRoute
+	(*WatchStateRequest)(nil),        // 6: agentgate.v1.WatchStateRequest
+	(*WatchStateResponse)(nil),       // 7: agentgate.v1.WatchStateResponse
+	(*SetModeRequest)(nil),           // 8: agentgate.v1.SetModeRequest
+	(*SetModeResponse)(nil),          // 9: agentgate.v1.SetModeResponse
+	(*CreateSignInLinkRequest)(nil),  // 10: agentgate.v1.CreateSignInLinkRequest
+	(*CreateSignInLinkResponse)(nil), // 11: agentgate.v1.CreateSignInLinkResponse
+	(*PermitRequest)(nil),            // 12: agentgate.v1.PermitRequest
+	(*PermitResponse)(nil),           // 13: agentgate.v1.PermitResponse
+	(*ShutdownRequest)(nil),          // 14: agentgate.v1.ShutdownRequest
+	(*ShutdownResponse)(nil),         // 15: agentgate.v1.ShutdownResponse
+	(*Containment)(nil),              // 16: agentgate.v1.Containment
+	(*LogState)(nil),                 // 17: agentgate.v1.LogState
+	(*PolicyFile)(nil),               // 18: agentgate.v1.PolicyFile
 }
 var file_agentgate_v1_status_proto_depIdxs = []int32{
-	12, // 0: agentgate.v1.Connection.containment:type_name -> agentgate.v1.Containment
-	13, // 1: agentgate.v1.GetStatusResponse.log:type_name -> agentgate.v1.LogState
-	14, // 2: agentgate.v1.GetStatusResponse.policies:type_name -> agentgate.v1.PolicyFile
+	16, // 0: agentgate.v1.Connection.containment:type_name -> agentgate.v1.Containment
+	17, // 1: agentgate.v1.GetStatusResponse.log:type_name -> agentgate.v1.LogState
+	18, // 2: agentgate.v1.GetStatusResponse.policies:type_name -> agentgate.v1.PolicyFile
 	0,  // 3: agentgate.v1.GetStatusResponse.connections:type_name -> agentgate.v1.Connection
 	1,  // 4: agentgate.v1.GetStatusResponse.alerts:type_name -> agentgate.v1.Alert
-	5,  // [5:5] is the sub-list for method output_type
-	5,  // [5:5] is the sub-list for method input_type
-	5,  // [5:5] is the sub-list for extension type_name
-	5,  // [5:5] is the sub-list for extension extendee
-	0,  // [0:5] is the sub-list for field type_name
+	4,  // 5: agentgate.v1.GetStatusResponse.proxy:type_name -> agentgate.v1.Proxy
+	5,  // 6: agentgate.v1.Proxy.routes:type_name -> agentgate.v1.SavedRoute
+	7,  // [7:7] is the sub-list for method output_type
+	7,  // [7:7] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_agentgate_v1_status_proto_init() }
@@ -844,7 +1126,7 @@ func file_agentgate_v1_status_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentgate_v1_status_proto_rawDesc), len(file_agentgate_v1_status_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

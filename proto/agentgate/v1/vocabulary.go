@@ -124,3 +124,18 @@ const (
 func FormatTime(t time.Time) string {
 	return t.UTC().Format("2006-01-02T15:04:05.000000Z")
 }
+
+// The states of the Proxy.
+const (
+	ProxyStarting = "starting"
+	ProxyRunning  = "running"
+	ProxyFailed   = "failed"
+)
+
+// The changes of a PermitRequest.
+const (
+	ChangeLogin       = "login"
+	ChangeLogout      = "logout"
+	ChangeAddRoute    = "add-route"
+	ChangeRemoveRoute = "remove-route"
+)

@@ -44,6 +44,8 @@ const (
 	// ControlServiceCreateSignInLinkProcedure is the fully-qualified name of the ControlService's
 	// CreateSignInLink RPC.
 	ControlServiceCreateSignInLinkProcedure = "/agentgate.v1.ControlService/CreateSignInLink"
+	// ControlServicePermitProcedure is the fully-qualified name of the ControlService's Permit RPC.
+	ControlServicePermitProcedure = "/agentgate.v1.ControlService/Permit"
 	// ControlServiceShutdownProcedure is the fully-qualified name of the ControlService's Shutdown RPC.
 	ControlServiceShutdownProcedure = "/agentgate.v1.ControlService/Shutdown"
 	// ControlServiceListRecordsProcedure is the fully-qualified name of the ControlService's
@@ -125,6 +127,7 @@ type ControlServiceClient interface {
 	WatchState(context.Context, *v1.WatchStateRequest) (*connect.ServerStreamForClient[v1.WatchStateResponse], error)
 	SetMode(context.Context, *v1.SetModeRequest) (*v1.SetModeResponse, error)
 	CreateSignInLink(context.Context, *v1.CreateSignInLinkRequest) (*v1.CreateSignInLinkResponse, error)
+	Permit(context.Context, *v1.PermitRequest) (*v1.PermitResponse, error)
 	Shutdown(context.Context, *v1.ShutdownRequest) (*v1.ShutdownResponse, error)
 	ListRecords(context.Context, *v1.ListRecordsRequest) (*v1.ListRecordsResponse, error)
 	WatchRecords(context.Context, *v1.WatchRecordsRequest) (*connect.ServerStreamForClient[v1.WatchRecordsResponse], error)
@@ -185,6 +188,12 @@ func NewControlServiceClient(httpClient connect.HTTPClient, baseURL string, opts
 			httpClient,
 			baseURL+ControlServiceCreateSignInLinkProcedure,
 			connect.WithSchema(controlServiceMethods.ByName("CreateSignInLink")),
+			connect.WithClientOptions(opts...),
+		),
+		permit: connect.NewClient[v1.PermitRequest, v1.PermitResponse](
+			httpClient,
+			baseURL+ControlServicePermitProcedure,
+			connect.WithSchema(controlServiceMethods.ByName("Permit")),
 			connect.WithClientOptions(opts...),
 		),
 		shutdown: connect.NewClient[v1.ShutdownRequest, v1.ShutdownResponse](
@@ -346,6 +355,7 @@ type controlServiceClient struct {
 	watchState         *connect.Client[v1.WatchStateRequest, v1.WatchStateResponse]
 	setMode            *connect.Client[v1.SetModeRequest, v1.SetModeResponse]
 	createSignInLink   *connect.Client[v1.CreateSignInLinkRequest, v1.CreateSignInLinkResponse]
+	permit             *connect.Client[v1.PermitRequest, v1.PermitResponse]
 	shutdown           *connect.Client[v1.ShutdownRequest, v1.ShutdownResponse]
 	listRecords        *connect.Client[v1.ListRecordsRequest, v1.ListRecordsResponse]
 	watchRecords       *connect.Client[v1.WatchRecordsRequest, v1.WatchRecordsResponse]
@@ -399,6 +409,15 @@ func (c *controlServiceClient) SetMode(ctx context.Context, req *v1.SetModeReque
 // CreateSignInLink calls agentgate.v1.ControlService.CreateSignInLink.
 func (c *controlServiceClient) CreateSignInLink(ctx context.Context, req *v1.CreateSignInLinkRequest) (*v1.CreateSignInLinkResponse, error) {
 	response, err := c.createSignInLink.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// Permit calls agentgate.v1.ControlService.Permit.
+func (c *controlServiceClient) Permit(ctx context.Context, req *v1.PermitRequest) (*v1.PermitResponse, error) {
+	response, err := c.permit.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -620,6 +639,7 @@ type ControlServiceHandler interface {
 	WatchState(context.Context, *v1.WatchStateRequest, *connect.ServerStream[v1.WatchStateResponse]) error
 	SetMode(context.Context, *v1.SetModeRequest) (*v1.SetModeResponse, error)
 	CreateSignInLink(context.Context, *v1.CreateSignInLinkRequest) (*v1.CreateSignInLinkResponse, error)
+	Permit(context.Context, *v1.PermitRequest) (*v1.PermitResponse, error)
 	Shutdown(context.Context, *v1.ShutdownRequest) (*v1.ShutdownResponse, error)
 	ListRecords(context.Context, *v1.ListRecordsRequest) (*v1.ListRecordsResponse, error)
 	WatchRecords(context.Context, *v1.WatchRecordsRequest, *connect.ServerStream[v1.WatchRecordsResponse]) error
@@ -676,6 +696,12 @@ func NewControlServiceHandler(svc ControlServiceHandler, opts ...connect.Handler
 		ControlServiceCreateSignInLinkProcedure,
 		svc.CreateSignInLink,
 		connect.WithSchema(controlServiceMethods.ByName("CreateSignInLink")),
+		connect.WithHandlerOptions(opts...),
+	)
+	controlServicePermitHandler := connect.NewUnaryHandlerSimple(
+		ControlServicePermitProcedure,
+		svc.Permit,
+		connect.WithSchema(controlServiceMethods.ByName("Permit")),
 		connect.WithHandlerOptions(opts...),
 	)
 	controlServiceShutdownHandler := connect.NewUnaryHandlerSimple(
@@ -838,6 +864,8 @@ func NewControlServiceHandler(svc ControlServiceHandler, opts ...connect.Handler
 			controlServiceSetModeHandler.ServeHTTP(w, r)
 		case ControlServiceCreateSignInLinkProcedure:
 			controlServiceCreateSignInLinkHandler.ServeHTTP(w, r)
+		case ControlServicePermitProcedure:
+			controlServicePermitHandler.ServeHTTP(w, r)
 		case ControlServiceShutdownProcedure:
 			controlServiceShutdownHandler.ServeHTTP(w, r)
 		case ControlServiceListRecordsProcedure:
@@ -911,6 +939,10 @@ func (UnimplementedControlServiceHandler) SetMode(context.Context, *v1.SetModeRe
 
 func (UnimplementedControlServiceHandler) CreateSignInLink(context.Context, *v1.CreateSignInLinkRequest) (*v1.CreateSignInLinkResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentgate.v1.ControlService.CreateSignInLink is not implemented"))
+}
+
+func (UnimplementedControlServiceHandler) Permit(context.Context, *v1.PermitRequest) (*v1.PermitResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentgate.v1.ControlService.Permit is not implemented"))
 }
 
 func (UnimplementedControlServiceHandler) Shutdown(context.Context, *v1.ShutdownRequest) (*v1.ShutdownResponse, error) {

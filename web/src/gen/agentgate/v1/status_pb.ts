@@ -16,7 +16,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file agentgate/v1/status.proto.
  */
 export const file_agentgate_v1_status: GenFile = /*@__PURE__*/
-  fileDesc("ChlhZ2VudGdhdGUvdjEvc3RhdHVzLnByb3RvEgxhZ2VudGdhdGUudjEihwIKCkNvbm5lY3Rpb24SCgoCaWQYASABKAkSDgoGc2VydmVyGAIgASgJEhEKCXNlcnZlcl9pZBgDIAEoCRINCgVhZ2VudBgEIAEoCRIOCgZjbGllbnQYBSABKAkSDwoHc2Vzc2lvbhgGIAEoCRIRCgl0cmFuc3BvcnQYByABKAkSDAoEbW9kZRgIIAEoCRITCgtwb2xpY3lfZmlsZRgJIAEoCRIUCgxwcm9qZWN0X3Jvb3QYCiABKAkSDQoFc2luY2UYCyABKAkSDwoHdmVyc2lvbhgMIAEoCRIuCgtjb250YWlubWVudBgNIAEoCzIZLmFnZW50Z2F0ZS52MS5Db250YWlubWVudCI/CgVBbGVydBIKCgJpZBgBIAEoCRIMCgRraW5kGAIgASgJEg8KB21lc3NhZ2UYAyABKAkSCwoDZml4GAQgASgJIhIKEEdldFN0YXR1c1JlcXVlc3QiwgIKEUdldFN0YXR1c1Jlc3BvbnNlEg8KB3ZlcnNpb24YASABKAkSCwoDcGlkGAIgASgFEg8KB3N0YXJ0ZWQYAyABKAkSDAoEaG9tZRgEIAEoCRIMCgRtb2RlGAUgASgJEhIKCm1vZGVfdW50aWwYBiABKAkSDgoGdWlfdXJsGAcgASgJEiMKA2xvZxgIIAEoCzIWLmFnZW50Z2F0ZS52MS5Mb2dTdGF0ZRIqCghwb2xpY2llcxgJIAMoCzIYLmFnZW50Z2F0ZS52MS5Qb2xpY3lGaWxlEi0KC2Nvbm5lY3Rpb25zGAogAygLMhguYWdlbnRnYXRlLnYxLkNvbm5lY3Rpb24SIwoGYWxlcnRzGAsgAygLMhMuYWdlbnRnYXRlLnYxLkFsZXJ0EhkKEXBlbmRpbmdfYXBwcm92YWxzGAwgASgNIiwKEVdhdGNoU3RhdGVSZXF1ZXN0EhcKD3Nob3dzX2FwcHJvdmFscxgBIAEoCCIUChJXYXRjaFN0YXRlUmVzcG9uc2UiLwoOU2V0TW9kZVJlcXVlc3QSDAoEbW9kZRgBIAEoCRIPCgdzZWNvbmRzGAIgASgNIhEKD1NldE1vZGVSZXNwb25zZSIZChdDcmVhdGVTaWduSW5MaW5rUmVxdWVzdCInChhDcmVhdGVTaWduSW5MaW5rUmVzcG9uc2USCwoDdXJsGAEgASgJIhEKD1NodXRkb3duUmVxdWVzdCISChBTaHV0ZG93blJlc3BvbnNlQkNaQWdpdGh1Yi5jb20vYWdlbnRnYXRlLW1jcC9hZ2VudGdhdGUvcHJvdG8vYWdlbnRnYXRlL3YxO2FnZW50Z2F0ZXYxYgZwcm90bzM", [file_agentgate_v1_audit, file_agentgate_v1_policy, file_agentgate_v1_sandbox]);
+  fileDesc("ChlhZ2VudGdhdGUvdjEvc3RhdHVzLnByb3RvEgxhZ2VudGdhdGUudjEihwIKCkNvbm5lY3Rpb24SCgoCaWQYASABKAkSDgoGc2VydmVyGAIgASgJEhEKCXNlcnZlcl9pZBgDIAEoCRINCgVhZ2VudBgEIAEoCRIOCgZjbGllbnQYBSABKAkSDwoHc2Vzc2lvbhgGIAEoCRIRCgl0cmFuc3BvcnQYByABKAkSDAoEbW9kZRgIIAEoCRITCgtwb2xpY3lfZmlsZRgJIAEoCRIUCgxwcm9qZWN0X3Jvb3QYCiABKAkSDQoFc2luY2UYCyABKAkSDwoHdmVyc2lvbhgMIAEoCRIuCgtjb250YWlubWVudBgNIAEoCzIZLmFnZW50Z2F0ZS52MS5Db250YWlubWVudCI/CgVBbGVydBIKCgJpZBgBIAEoCRIMCgRraW5kGAIgASgJEg8KB21lc3NhZ2UYAyABKAkSCwoDZml4GAQgASgJIhIKEEdldFN0YXR1c1JlcXVlc3Qi5gIKEUdldFN0YXR1c1Jlc3BvbnNlEg8KB3ZlcnNpb24YASABKAkSCwoDcGlkGAIgASgFEg8KB3N0YXJ0ZWQYAyABKAkSDAoEaG9tZRgEIAEoCRIMCgRtb2RlGAUgASgJEhIKCm1vZGVfdW50aWwYBiABKAkSDgoGdWlfdXJsGAcgASgJEiMKA2xvZxgIIAEoCzIWLmFnZW50Z2F0ZS52MS5Mb2dTdGF0ZRIqCghwb2xpY2llcxgJIAMoCzIYLmFnZW50Z2F0ZS52MS5Qb2xpY3lGaWxlEi0KC2Nvbm5lY3Rpb25zGAogAygLMhguYWdlbnRnYXRlLnYxLkNvbm5lY3Rpb24SIwoGYWxlcnRzGAsgAygLMhMuYWdlbnRnYXRlLnYxLkFsZXJ0EhkKEXBlbmRpbmdfYXBwcm92YWxzGAwgASgNEiIKBXByb3h5GA0gASgLMhMuYWdlbnRnYXRlLnYxLlByb3h5Im8KBVByb3h5Eg0KBXN0YXRlGAEgASgJEgsKA3BpZBgCIAEoBRIOCgZsaXN0ZW4YAyABKAkSEAoIcmVzdGFydHMYBCABKA0SKAoGcm91dGVzGAUgAygLMhguYWdlbnRnYXRlLnYxLlNhdmVkUm91dGUiVgoKU2F2ZWRSb3V0ZRIKCgJpZBgBIAEoCRIOCgZzZXJ2ZXIYAiABKAkSDQoFYWdlbnQYAyABKAkSDgoGb3JpZ2luGAQgASgJEg0KBWxvZ2luGAUgASgJIiwKEVdhdGNoU3RhdGVSZXF1ZXN0EhcKD3Nob3dzX2FwcHJvdmFscxgBIAEoCCIUChJXYXRjaFN0YXRlUmVzcG9uc2UiLwoOU2V0TW9kZVJlcXVlc3QSDAoEbW9kZRgBIAEoCRIPCgdzZWNvbmRzGAIgASgNIhEKD1NldE1vZGVSZXNwb25zZSIZChdDcmVhdGVTaWduSW5MaW5rUmVxdWVzdCInChhDcmVhdGVTaWduSW5MaW5rUmVzcG9uc2USCwoDdXJsGAEgASgJIjAKDVBlcm1pdFJlcXVlc3QSDgoGY2hhbmdlGAEgASgJEg8KB3N1YmplY3QYAiABKAkiEAoOUGVybWl0UmVzcG9uc2UiEQoPU2h1dGRvd25SZXF1ZXN0IhIKEFNodXRkb3duUmVzcG9uc2VCQ1pBZ2l0aHViLmNvbS9hZ2VudGdhdGUtbWNwL2FnZW50Z2F0ZS9wcm90by9hZ2VudGdhdGUvdjE7YWdlbnRnYXRldjFiBnByb3RvMw", [file_agentgate_v1_audit, file_agentgate_v1_policy, file_agentgate_v1_sandbox]);
 
 /**
  * Connection is one attached relay.
@@ -219,6 +219,13 @@ export type GetStatusResponse = Message<"agentgate.v1.GetStatusResponse"> & {
    * @generated from field: uint32 pending_approvals = 12;
    */
   pendingApprovals: number;
+
+  /**
+   * Absent while no route is saved.
+   *
+   * @generated from field: agentgate.v1.Proxy proxy = 13;
+   */
+  proxy?: Proxy | undefined;
 };
 
 /**
@@ -227,6 +234,92 @@ export type GetStatusResponse = Message<"agentgate.v1.GetStatusResponse"> & {
  */
 export const GetStatusResponseSchema: GenMessage<GetStatusResponse> = /*@__PURE__*/
   messageDesc(file_agentgate_v1_status, 3);
+
+/**
+ * Proxy is the background process that serves the saved routes.
+ *
+ * @generated from message agentgate.v1.Proxy
+ */
+export type Proxy = Message<"agentgate.v1.Proxy"> & {
+  /**
+   * starting, running or failed.
+   *
+   * @generated from field: string state = 1;
+   */
+  state: string;
+
+  /**
+   * @generated from field: int32 pid = 2;
+   */
+  pid: number;
+
+  /**
+   * The host and port that it is bound to, while it runs.
+   *
+   * @generated from field: string listen = 3;
+   */
+  listen: string;
+
+  /**
+   * @generated from field: uint32 restarts = 4;
+   */
+  restarts: number;
+
+  /**
+   * @generated from field: repeated agentgate.v1.SavedRoute routes = 5;
+   */
+  routes: SavedRoute[];
+};
+
+/**
+ * Describes the message agentgate.v1.Proxy.
+ * Use `create(ProxySchema)` to create a new message.
+ */
+export const ProxySchema: GenMessage<Proxy> = /*@__PURE__*/
+  messageDesc(file_agentgate_v1_status, 4);
+
+/**
+ * SavedRoute leaves out whatever may be a credential.
+ *
+ * @generated from message agentgate.v1.SavedRoute
+ */
+export type SavedRoute = Message<"agentgate.v1.SavedRoute"> & {
+  /**
+   * @generated from field: string id = 1;
+   */
+  id: string;
+
+  /**
+   * @generated from field: string server = 2;
+   */
+  server: string;
+
+  /**
+   * @generated from field: string agent = 3;
+   */
+  agent: string;
+
+  /**
+   * The scheme, host and port of the remote server.
+   *
+   * @generated from field: string origin = 4;
+   */
+  origin: string;
+
+  /**
+   * none, active or needed.
+   *
+   * @generated from field: string login = 5;
+   */
+  login: string;
+};
+
+/**
+ * Describes the message agentgate.v1.SavedRoute.
+ * Use `create(SavedRouteSchema)` to create a new message.
+ */
+export const SavedRouteSchema: GenMessage<SavedRoute> = /*@__PURE__*/
+  messageDesc(file_agentgate_v1_status, 5);
 
 /**
  * @generated from message agentgate.v1.WatchStateRequest
@@ -245,7 +338,7 @@ export type WatchStateRequest = Message<"agentgate.v1.WatchStateRequest"> & {
  * Use `create(WatchStateRequestSchema)` to create a new message.
  */
 export const WatchStateRequestSchema: GenMessage<WatchStateRequest> = /*@__PURE__*/
-  messageDesc(file_agentgate_v1_status, 4);
+  messageDesc(file_agentgate_v1_status, 6);
 
 /**
  * WatchStateResponse says that status, approvals, sessions, servers or policies
@@ -261,7 +354,7 @@ export type WatchStateResponse = Message<"agentgate.v1.WatchStateResponse"> & {
  * Use `create(WatchStateResponseSchema)` to create a new message.
  */
 export const WatchStateResponseSchema: GenMessage<WatchStateResponse> = /*@__PURE__*/
-  messageDesc(file_agentgate_v1_status, 5);
+  messageDesc(file_agentgate_v1_status, 7);
 
 /**
  * @generated from message agentgate.v1.SetModeRequest
@@ -287,7 +380,7 @@ export type SetModeRequest = Message<"agentgate.v1.SetModeRequest"> & {
  * Use `create(SetModeRequestSchema)` to create a new message.
  */
 export const SetModeRequestSchema: GenMessage<SetModeRequest> = /*@__PURE__*/
-  messageDesc(file_agentgate_v1_status, 6);
+  messageDesc(file_agentgate_v1_status, 8);
 
 /**
  * @generated from message agentgate.v1.SetModeResponse
@@ -300,7 +393,7 @@ export type SetModeResponse = Message<"agentgate.v1.SetModeResponse"> & {
  * Use `create(SetModeResponseSchema)` to create a new message.
  */
 export const SetModeResponseSchema: GenMessage<SetModeResponse> = /*@__PURE__*/
-  messageDesc(file_agentgate_v1_status, 7);
+  messageDesc(file_agentgate_v1_status, 9);
 
 /**
  * @generated from message agentgate.v1.CreateSignInLinkRequest
@@ -313,7 +406,7 @@ export type CreateSignInLinkRequest = Message<"agentgate.v1.CreateSignInLinkRequ
  * Use `create(CreateSignInLinkRequestSchema)` to create a new message.
  */
 export const CreateSignInLinkRequestSchema: GenMessage<CreateSignInLinkRequest> = /*@__PURE__*/
-  messageDesc(file_agentgate_v1_status, 8);
+  messageDesc(file_agentgate_v1_status, 10);
 
 /**
  * @generated from message agentgate.v1.CreateSignInLinkResponse
@@ -332,7 +425,47 @@ export type CreateSignInLinkResponse = Message<"agentgate.v1.CreateSignInLinkRes
  * Use `create(CreateSignInLinkResponseSchema)` to create a new message.
  */
 export const CreateSignInLinkResponseSchema: GenMessage<CreateSignInLinkResponse> = /*@__PURE__*/
-  messageDesc(file_agentgate_v1_status, 9);
+  messageDesc(file_agentgate_v1_status, 11);
+
+/**
+ * PermitRequest comes before a change that agentctl makes by itself. It is refused or
+ * confirmed like any request that loosens, and recorded.
+ *
+ * @generated from message agentgate.v1.PermitRequest
+ */
+export type PermitRequest = Message<"agentgate.v1.PermitRequest"> & {
+  /**
+   * Such as login or remove-route.
+   *
+   * @generated from field: string change = 1;
+   */
+  change: string;
+
+  /**
+   * @generated from field: string subject = 2;
+   */
+  subject: string;
+};
+
+/**
+ * Describes the message agentgate.v1.PermitRequest.
+ * Use `create(PermitRequestSchema)` to create a new message.
+ */
+export const PermitRequestSchema: GenMessage<PermitRequest> = /*@__PURE__*/
+  messageDesc(file_agentgate_v1_status, 12);
+
+/**
+ * @generated from message agentgate.v1.PermitResponse
+ */
+export type PermitResponse = Message<"agentgate.v1.PermitResponse"> & {
+};
+
+/**
+ * Describes the message agentgate.v1.PermitResponse.
+ * Use `create(PermitResponseSchema)` to create a new message.
+ */
+export const PermitResponseSchema: GenMessage<PermitResponse> = /*@__PURE__*/
+  messageDesc(file_agentgate_v1_status, 13);
 
 /**
  * @generated from message agentgate.v1.ShutdownRequest
@@ -345,7 +478,7 @@ export type ShutdownRequest = Message<"agentgate.v1.ShutdownRequest"> & {
  * Use `create(ShutdownRequestSchema)` to create a new message.
  */
 export const ShutdownRequestSchema: GenMessage<ShutdownRequest> = /*@__PURE__*/
-  messageDesc(file_agentgate_v1_status, 10);
+  messageDesc(file_agentgate_v1_status, 14);
 
 /**
  * @generated from message agentgate.v1.ShutdownResponse
@@ -358,5 +491,5 @@ export type ShutdownResponse = Message<"agentgate.v1.ShutdownResponse"> & {
  * Use `create(ShutdownResponseSchema)` to create a new message.
  */
 export const ShutdownResponseSchema: GenMessage<ShutdownResponse> = /*@__PURE__*/
-  messageDesc(file_agentgate_v1_status, 11);
+  messageDesc(file_agentgate_v1_status, 15);
 
