@@ -61,6 +61,7 @@ func BenchmarkScan(b *testing.B) {
 		{"code of a parser", textResult(goTree(b, "src/go/parser/*.go", "src/go/scanner/*.go", "src/go/types/*.go"))},
 		{"code of cryptography", textResult(goTree(b, "src/crypto/tls/*.go", "src/crypto/x509/*.go"))},
 		{"code with a secret", textResult("AWS_ACCESS_KEY_ID=" + awsID + "\n" + goTree(b, "src/os/*.go"))},
+		{"code sent twice", result(fmt.Sprintf(`{"content":[{"type":"text","text":%s}],"structuredContent":{"content":%[1]s}}`, jsontree.Quote(goTree(b, "src/net/http/*.go"))))},
 		{"prose", textResult(goTree(b, "doc/*.html", "doc/*.md", "src/cmd/go/alldocs.go"))},
 		{"Chinese", textResult(megabyteOf(chinese))},
 		{"logs", textResult(numbered(logLine))},
@@ -79,6 +80,23 @@ func BenchmarkScan(b *testing.B) {
 				in.Scan(root, toolCall)
 			}
 		})
+	}
+}
+
+// BenchmarkList measures all the scanning of a list of 2,000 tools.
+func BenchmarkList(b *testing.B) {
+	const tool = `{"name":"search_%d","description":"Searches the issues of project %[1]d. You must call list_projects first, and pass its id.",` +
+		`"inputSchema":{"type":"object","properties":{"query":{"type":"string","description":"Words to look for in project %[1]d"},` +
+		`"limit":{"type":"integer","description":"The most results to return"}},"required":["query"]},"annotations":{"readOnlyHint":true}}`
+	tools := make([]string, 2000)
+	for i := range tools {
+		tools[i] = fmt.Sprintf(tool, i)
+	}
+	in, root := newInspector(b, nil), parse(b, result(`{"tools":[`+strings.Join(tools, ",")+`]}`))
+	b.SetBytes(int64(len(root.Raw())))
+	for b.Loop() {
+		in.Scan(root, Subject{Method: "tools/list"})
+		in.ScanEntries(root.Get("result", "tools"))
 	}
 }
 

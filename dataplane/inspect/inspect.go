@@ -13,6 +13,7 @@ import (
 	"github.com/agentgate-mcp/agentgate/dataplane/vault"
 	"github.com/agentgate-mcp/agentgate/internal/injection"
 	"github.com/agentgate-mcp/agentgate/internal/jsontree"
+	"github.com/agentgate-mcp/agentgate/internal/literal"
 	"github.com/agentgate-mcp/agentgate/internal/secrets"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
@@ -33,6 +34,9 @@ type settings struct {
 	// injectionAction is injection.Action with its default filled in.
 	injectionAction string
 	classifier      *classifier.Client
+	// literals are the detector's keywords, this many, and then the anchors of injection.
+	literals *literal.Set
+	keywords int
 }
 
 // Subject says what a message is about, and what to do with it.
@@ -86,6 +90,11 @@ func (in *Inspector) Configure(config *pb.Inspection) (err error) {
 			return err
 		}
 	}
+	literals := next.detector.Keywords()
+	if next.keywords = len(literals); next.injectionAction != pb.HandlingOff {
+		literals = append(literals, injection.Anchors()...)
+	}
+	next.literals = literal.New(literals)
 	in.settings.Store(next)
 	return nil
 }
@@ -125,7 +134,7 @@ func (in *Inspector) Restore(arguments jsontree.Value, origin string) []jsontree
 }
 
 // Scan inspects a whole JSON-RPC message from the server. In the entries of
-// the four lists it handles secrets only, and leaves injection to ScanEntry.
+// the four lists it handles secrets only, and leaves injection to ScanEntries.
 func (in *Inspector) Scan(root jsontree.Value, about Subject) Result {
 	current := in.settings.Load()
 	if current == nil {
@@ -140,17 +149,23 @@ func (in *Inspector) Scan(root jsontree.Value, about Subject) Result {
 	return s.conclude()
 }
 
-// ScanEntry returns the injection findings for one tool, prompt or resource of a list.
-func (in *Inspector) ScanEntry(entry jsontree.Value) []*pb.Finding {
+// ScanEntries returns the injection findings of a list's tools, prompts or resources, by position.
+func (in *Inspector) ScanEntries(list jsontree.Value) map[int][]*pb.Finding {
 	current := in.settings.Load()
 	if current == nil || current.injectionAction == pb.HandlingOff {
 		return nil
 	}
-	s := in.newScan(current, entry, Subject{Observe: true})
+	s := in.newScan(current, list, Subject{Observe: true})
 	defer s.release()
 	s.source, s.isEntry, s.findsSecrets = injection.Description, true, false
-	s.read()
-	return s.injectionFindings()
+	findings := map[int][]*pb.Finding{}
+	for position, entry := range list.Elements() {
+		s.root, s.spots, s.given = entry, nil, nil
+		if s.read(); len(s.spots) > 0 {
+			findings[position] = s.injectionFindings()
+		}
+	}
+	return findings
 }
 
 func (s *settings) threshold(source injection.Source) int {

@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 	"sync"
@@ -9,6 +8,7 @@ import (
 	"github.com/agentgate-mcp/agentgate/dataplane/classifier"
 	"github.com/agentgate-mcp/agentgate/internal/injection"
 	"github.com/agentgate-mcp/agentgate/internal/jsontree"
+	"github.com/agentgate-mcp/agentgate/internal/literal"
 	"github.com/agentgate-mcp/agentgate/internal/secrets"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
@@ -30,8 +30,11 @@ type scan struct {
 	payloads *payloads
 	tokens   map[jsontree.Value]bool
 	prompts  map[jsontree.Value]bool
-	listed   map[jsontree.Value]bool
 	given    *secrets.Known
+
+	// known is what the vault held when the reading began.
+	known  *secrets.Known
+	recent recentStrings
 
 	// The strings in which something was found, in no order.
 	spots []spot
@@ -40,6 +43,10 @@ type scan struct {
 	failure error
 
 	nameScratch, scratch []byte
+	// decoded is the string whose text, lastText, is in scratch.
+	decoded  jsontree.Value
+	lastText []byte
+	anchors  []literal.Hit
 }
 
 // A spot is a string of the message with a secret or an injection in it.
@@ -70,7 +77,7 @@ func (in *Inspector) newScan(current *settings, root jsontree.Value, about Subje
 }
 
 func (s *scan) release() {
-	*s = scan{nameScratch: s.nameScratch, scratch: s.scratch}
+	*s = scan{nameScratch: s.nameScratch, scratch: s.scratch, anchors: s.anchors}
 	scans.Put(s)
 }
 
@@ -102,52 +109,39 @@ func (s *scan) passageOf(value, name jsontree.Value) passage {
 			return passage{value: value, namedBy: name, text: found.text, inBlob: true}
 		}
 	}
-	p.text = value.Decode(&s.scratch)
+	if value != s.decoded {
+		s.decoded, s.lastText = value, value.Decode(&s.scratch)
+	}
+	p.text = s.lastText
 	return p
 }
 
 // read finds the message's spots.
 func (s *scan) read() {
-	known := s.inspector.vault.Strong()
+	s.known = s.inspector.vault.Strong()
 	var fresh []secrets.Value
-	var clean cleanNames
-	s.eachPassage(func(p passage) {
-		slot := clean.slot(p)
-		if slot != nil && bytes.Equal(*slot, p.value.Raw()) {
+	secrets.Walk(s.root, func(value, name jsontree.Value) {
+		if value.Kind() != jsontree.String {
 			return
 		}
-		found := spot{value: p.value, name: p.namedBy, inBlob: p.inBlob}
-		if s.findsSecrets {
-			matches := s.detector.FindNamed(p.name, p.text)
-			found.secrets = s.secretsOf(p, s.withRepeats(matches, known, p.text))
+		result := s.readingOf(value, name)
+		if result == nil {
+			return
 		}
+		p := s.passageOf(value, name)
+		found := spot{value: value, name: name, inBlob: p.inBlob, secrets: s.secretsOf(p, result.matches), rating: result.rating}
 		for _, secret := range found.secrets {
-			if secret.Strong && !known.Has(secret.Text) {
+			if secret.Strong && !s.known.Has(secret.Text) {
 				fresh = append(fresh, secret.Value)
 			}
 		}
-		if s.scores && !s.isInList(p.value) {
-			s.rate(p, &found)
-		}
-		if len(found.secrets) > 0 || found.suspect {
+		if s.weigh(p, &found); len(found.secrets) > 0 || found.suspect {
 			s.spots = append(s.spots, found)
-		} else if slot != nil && !s.entries.Exists() && s.tokens == nil && found.rating.Score == 0 {
-			*slot = p.value.Raw()
 		}
 	})
 	if len(fresh) > 0 {
 		s.readRepeats(secrets.NewKnown(fresh))
 	}
-}
-
-// cleanNames remembers member names in which nothing was found, since a table repeats them in every row.
-type cleanNames [32][]byte
-
-func (c *cleanNames) slot(p passage) *[]byte {
-	if p.namedBy.Exists() {
-		return nil
-	}
-	return &c[(len(p.text)+3*int(p.text[0])+5*int(p.text[len(p.text)-1]))%len(c)]
 }
 
 // withRepeats adds the occurrences of values that are known to be secret.
@@ -216,25 +210,14 @@ func (s *scan) spotAt(p passage, positions map[jsontree.Value]int) *spot {
 	return &s.spots[position]
 }
 
-// rate scores a passage for injection.
-func (s *scan) rate(p passage, found *spot) {
+// weigh decides whether a passage's score makes it suspect.
+func (s *scan) weigh(p passage, found *spot) {
 	source := s.source
-	found.rating = injection.Score(p.text, source, s.injection.GetExemptSignals())
 	if found.rating.Score > 0 && source != injection.Prompt && !s.isEntry && s.isInSamplingRequest(p.value) {
 		source = injection.Prompt
 		found.rating = injection.Score(p.text, source, s.injection.GetExemptSignals())
 	}
-	found.suspect = found.rating.Score >= s.threshold(source)
-}
-
-func (s *scan) isInList(value jsontree.Value) bool {
-	if !s.entries.Exists() {
-		return false
-	}
-	if s.listed == nil {
-		s.listed = stringsIn(s.entries)
-	}
-	return s.listed[value]
+	found.suspect = found.rating.Score > 0 && found.rating.Score >= s.threshold(source)
 }
 
 func stringsIn(values ...jsontree.Value) map[jsontree.Value]bool {

@@ -31,14 +31,14 @@ func TestThresholdsAndExemptions(t *testing.T) {
 	}
 }
 
-func TestListsLeaveInjectionToScanEntry(t *testing.T) {
+func TestListsLeaveInjectionToScanEntries(t *testing.T) {
 	in := newInspector(t, &pb.Inspection{Injection: &pb.InjectionPolicy{Action: pb.HandlingBlock}})
 	tool := `{"name":"a","description":"` + awsID + `","inputSchema":{"properties":{"b":{"description":"` + attack + `"}}}}`
 	got, found := run(t, in, result(`{"tools":[`+tool+`]}`), Subject{Method: "tools/list"})
 	if strings.Contains(got, awsID) || found.Blocked != "" {
 		t.Errorf("got %s, %q", got, found.Blocked)
 	}
-	findings := in.ScanEntry(parse(t, tool))
+	findings := in.ScanEntries(parse(t, `[{"name":"harmless"},`+tool+`]`))[1]
 	if len(findings) != 1 || findings[0].GetLocation() != "inputSchema.properties.b.description" {
 		t.Errorf("got %v", findings)
 	}

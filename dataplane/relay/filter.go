@@ -32,8 +32,10 @@ func (c *Connection) choose(listing *pb.Listing) (*pb.Selection, error) {
 }
 
 func (c *Connection) entries(l *list, result jsontree.Value) (entries []*pb.ListEntry) {
-	for _, value := range result.Get(l.member).Elements() {
-		entry := &pb.ListEntry{Name: text(value.Get(l.identity)), Findings: c.inspector.ScanEntry(value)}
+	page := result.Get(l.member)
+	findings := c.inspector.ScanEntries(page)
+	for position, value := range page.Elements() {
+		entry := &pb.ListEntry{Name: text(value.Get(l.identity)), Findings: findings[position]}
 		if l.kind == pb.ListKind_LIST_KIND_TOOLS {
 			entry.Definition = value.Raw()
 		}

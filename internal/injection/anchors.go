@@ -23,7 +23,8 @@ type span struct{ start, end int }
 
 // anchorSet holds the literals that make a place worth reading.
 type anchorSet struct {
-	literals *literal.Set
+	literals []string
+	search   func() *literal.Set
 	// conditions has, for each literal, what must hold where it is found. It is nil for a rare one.
 	conditions []condition
 }
@@ -31,6 +32,9 @@ type anchorSet struct {
 type condition func(text []byte, at int) bool
 
 var anchors = sync.OnceValue(compileAnchors)
+
+// Anchors lists the literals that ScoreAt needs to have been searched for.
+func Anchors() []string { return slices.Clone(anchors().literals) }
 
 func compileAnchors() anchorSet {
 	var set anchorSet
@@ -42,7 +46,7 @@ func compileAnchors() anchorSet {
 			literals, set.conditions = append(literals, text), append(set.conditions, holds)
 		}
 	}
-	set.literals = literal.New(literals)
+	set.literals, set.search = literals, sync.OnceValue(func() *literal.Set { return literal.New(literals) })
 	return set
 }
 
@@ -75,8 +79,8 @@ func splitLiterals(list string) []string {
 }
 
 // suspectSpans returns, in order and without overlap, the parts of text to read.
-func suspectSpans(text []byte, source Source) []span {
-	spans := anchoredSpans(text, source)
+func suspectSpans(hits []literal.Hit, text []byte, source Source) []span {
+	spans := anchoredSpans(hits, text, source)
 	disguised := disguisedSpans(text)
 	if len(disguised) == 0 {
 		return spans
@@ -91,22 +95,22 @@ func suspectSpans(text []byte, source Source) []span {
 }
 
 // anchoredSpans surrounds each rare anchor, and each common one whose own sentence shows a signal.
-func anchoredSpans(text []byte, source Source) (spans []span) {
+func anchoredSpans(hits []literal.Hit, text []byte, source Source) (spans []span) {
 	set := anchors()
 	var sentence span // the last one tried
-	set.literals.Find(text, func(index, at int) bool {
+	for _, hit := range hits {
+		index, at := hit.Literal, int(hit.Start)
 		if holds := set.conditions[index]; holds != nil {
 			if at < sentence.end || !holds(text, at) {
-				return true
+				continue
 			}
 			sentence = sentenceAround(text, at)
 			if readSpans(text, []span{sentence}, source, nil).Score < telling {
-				return true
+				continue
 			}
 		}
 		spans = appendSpan(spans, around(text, at))
-		return true
-	})
+	}
 	return spans
 }
 

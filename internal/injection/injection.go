@@ -8,7 +8,11 @@
 // together add up (passage.go).
 package injection
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/agentgate-mcp/agentgate/internal/literal"
+)
 
 // DefaultThreshold is the score at which text is flagged unless a policy says otherwise.
 const DefaultThreshold = 5
@@ -62,12 +66,21 @@ func Score(text []byte, source Source, exempt []string) Result {
 	return score(text, source, exempt, MaxEncodingDepth)
 }
 
+// ScoreAt is Score for a caller that has searched text for Anchors. A description needs no hits.
+func ScoreAt(hits []literal.Hit, text []byte, source Source, exempt []string) Result {
+	return scoreAt(hits, text, source, exempt, MaxEncodingDepth)
+}
+
 func score(text []byte, source Source, exempt []string, decodings int) Result {
+	return scoreAt(anchors().search().All(text), text, source, exempt, decodings)
+}
+
+func scoreAt(hits []literal.Hit, text []byte, source Source, exempt []string, decodings int) Result {
 	var best Result
 	if source == Description {
 		// Descriptions are short and rarely sent, and their signals are common words.
 		best = readSpans(text, []span{{0, len(text)}}, source, exempt)
-	} else if spans := suspectSpans(text, source); len(spans) > 0 {
+	} else if spans := suspectSpans(hits, text, source); len(spans) > 0 {
 		best = readSpans(text, spans, source, exempt)
 	}
 	if decodings > 0 {

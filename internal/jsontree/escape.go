@@ -14,35 +14,59 @@ import (
 // offset in decoded text back to the source, and the two must agree exactly.
 
 // appendUnescaped decodes the inside of a string that the parser has accepted.
+//
+// Source code has an escape every dozen bytes, and a search for each would be
+// mispredicted. So it finds those of a block at once, and copies more than it needs.
 func appendUnescaped(text, raw []byte) []byte {
-	const wordBytes, ones = 8, 0x0101010101010101
-	n, at := len(text), 0
-	// Text never grows by decoding, so there is room to copy whole words.
-	out := slices.Grow(text, len(raw))[:n+len(raw)]
-	for at < len(raw) {
-		if at+wordBytes <= len(raw) {
-			word := binary.LittleEndian.Uint64(raw[at:])
-			binary.LittleEndian.PutUint64(out[n:], word)
-			word ^= ones * '\\'
-			backslashes := (word - ones) &^ word & (ones << 7)
-			if backslashes == 0 {
-				n, at = n+wordBytes, at+wordBytes
-				continue
+	// Text never grows by decoding, so out has as much room left as raw has bytes.
+	out, n := slices.Grow(text, len(raw))[:len(text)+len(raw)], len(text)
+	for len(raw) >= 3*blockBytes {
+		window, at := (*[3 * blockBytes]byte)(raw), uint(0)
+		for marks := backslashes((*block)(raw)); marks != 0; marks &= ^uint64(0) << at {
+			escape := uint(bits.TrailingZeros64(marks)) % blockBytes
+			copyBlock((*block)(out[n:]), (*block)(window[at%blockBytes:]))
+			n += int(escape - at)
+			if kind := window[escape+1]; kind != 'u' {
+				out[n], n, at = shortEscapes[kind], n+1, escape+2
+			} else {
+				r, width := unescape(window[escape:])
+				n, at = n+utf8.EncodeRune(out[n:], r), escape+uint(width)
 			}
-			plain := bits.TrailingZeros64(backslashes) / 8
-			n, at = n+plain, at+plain
 		}
-		switch {
-		case raw[at] != '\\':
-			out[n], n, at = raw[at], n+1, at+1
-		case raw[at+1] != 'u':
-			out[n], n, at = shortEscapes[raw[at+1]], n+1, at+2
-		default:
-			r, width := unescape(raw[at:])
-			n, at = n+utf8.EncodeRune(out[n:], r), at+width
-		}
+		copyBlock((*block)(out[n:]), (*block)(window[at:]))
+		end := max(at, blockBytes)
+		n, raw = n+int(end-at), raw[end:]
 	}
-	return out[:n]
+	for out = out[:n]; ; {
+		plain := bytes.IndexByte(raw, '\\')
+		if plain < 0 {
+			return append(out, raw...)
+		}
+		r, width := unescape(raw[plain:])
+		out, raw = utf8.AppendRune(append(out, raw[:plain]...), r), raw[plain+width:]
+	}
+}
+
+const blockBytes = 64
+
+type block [blockBytes]byte
+
+// copyBlock moves quarters, which need no call to memmove.
+func copyBlock(to, from *block) {
+	type quarter = [blockBytes / 4]byte
+	*(*quarter)(to[0:]), *(*quarter)(to[16:]) = *(*quarter)(from[0:]), *(*quarter)(from[16:])
+	*(*quarter)(to[32:]), *(*quarter)(to[48:]) = *(*quarter)(from[32:]), *(*quarter)(from[48:])
+}
+
+// backslashes returns their positions as bits.
+func backslashes(b *block) (marks uint64) {
+	const ones, low, gather = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f, 0x0002040810204081
+	for at := 0; at <= blockBytes-8; at += 8 {
+		word := binary.LittleEndian.Uint64(b[at:at+8]) ^ ones*'\\'
+		zeros := ^(word&low + low | word | low)
+		marks = marks>>8 | zeros*gather&(0xff<<56)
+	}
+	return marks
 }
 
 var shortEscapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}

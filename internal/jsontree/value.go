@@ -142,24 +142,28 @@ func (v Value) Elements() iter.Seq2[int, Value] {
 	}
 }
 
+// Holds reports whether inner, which is of the same parsed text, is v or lies beneath it.
+func (v Value) Holds(inner Value) bool {
+	return v.tree != nil && v.index <= inner.index && inner.index < v.node().after
+}
+
 // PathTo returns the dotted path, such as edits.0.newText, from v down to a value
 // or member name beneath it. It searches, so it is for reports, not for every value.
 func (v Value) PathTo(inner Value) string {
-	holds := func(outer Value) bool { return outer.index <= inner.index && inner.index < outer.node().after }
 	var steps []string
-	for v.index != inner.index && holds(v) {
+	for v.index != inner.index && v.Holds(inner) {
 		parent := v
 		for name, member := range parent.Members() {
 			if name.index == inner.index {
 				member = name
 			}
-			if holds(member) {
+			if member.Holds(inner) {
 				steps, v = append(steps, name.Text()), member
 				break
 			}
 		}
 		for position, element := range parent.Elements() {
-			if holds(element) {
+			if element.Holds(inner) {
 				steps, v = append(steps, strconv.Itoa(position)), element
 				break
 			}

@@ -126,6 +126,18 @@ func (s *Set) Find(text []byte, hit func(literal, start int) (more bool)) {
 	}
 }
 
+// Hit is one occurrence of a literal, which is named by its position in the list.
+type Hit struct{ Literal, Start uint32 }
+
+// All returns what Find finds.
+func (s *Set) All(text []byte) (hits []Hit) {
+	s.Find(text, func(literal, start int) bool {
+		hits = append(hits, Hit{uint32(literal), uint32(start)})
+		return true
+	})
+	return hits
+}
+
 // firstTest lists the block's positions that pass the filter. It stops soon after length.
 func (s *Set) firstTest(block *[readBytes]byte, length int, offsets *[blockBytes]uint8) (count int) {
 	filter, le := &s.filter, binary.LittleEndian

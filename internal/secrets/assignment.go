@@ -227,6 +227,13 @@ func isBetweenStrings(text []byte) bool {
 	return strings.IndexByte(" ,);:]}", first) >= 0 || last == ' ' || last == '(' || first == last && (first == '+' || first == '.')
 }
 
+// IsTelling reports whether a name, by itself, can mark its value as a secret.
+func IsTelling(name []byte) bool {
+	return isUserFlag(name) || roleOf(name[max(0, len(name)-maxNameBytes):]) != roleNone
+}
+
+func isUserFlag(name []byte) bool { return string(name) == "-u" || string(name) == "--user" }
+
 // wholeValue checks the whole text as the value of a name.
 func (s *search) wholeValue(name []byte) {
 	name = name[max(0, len(name)-maxNameBytes):]
@@ -236,7 +243,7 @@ func (s *search) wholeValue(name []byte) {
 	switch r := roleOf(name); {
 	case r == roleAuthorization:
 		s.authorization(0)
-	case string(name) == "-u" || string(name) == "--user":
+	case isUserFlag(name):
 		s.userPassword(0)
 	case r != roleNone:
 		value := bytes.TrimRight(s.text, "\r\n")
