@@ -108,6 +108,7 @@ func TestPolicyExplain(t *testing.T) {
 	expectResult(t, explain(), 2, "--event")
 	expectResult(t, explain("a", "{broken"), 2, "not valid JSON")
 	expectResult(t, explain("a", "path"), 2, "NAME=VALUE")
+	expectResult(t, explain("--method", "prompts/get"), 2, "needs a name")
 	expectResult(t, explain("a", "--method", "tool/call"), 2, `"tools/call"`)
 
 	w.Policy(denyingAs("then"))

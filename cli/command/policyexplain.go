@@ -48,7 +48,7 @@ func newPolicyExplainCommand() *cobra.Command {
 		switch recorded := flags.Changed("event"); {
 		case recorded && len(args) == 0:
 			return explainEvent(cmd, *event, *path, *asJSON)
-		case recorded || len(args) == 0 && call.Method == simulate.MethodTool:
+		case recorded || len(args) == 0 && !flags.Changed("method"):
 			return usagef("give either a tool and its arguments, or --event")
 		case len(args) > 0:
 			call.Subject = args[0]

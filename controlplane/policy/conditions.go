@@ -29,9 +29,9 @@ func (r *rule) riskFailure(risk facts.Risk) string {
 	switch {
 	case r.risk == 0:
 	case r.tightens() && r.risk&risk == 0:
-		return "risk: the call has none of these"
+		return "risk: the call has none of the rule's risks"
 	case !r.tightens() && risk&^r.risk != 0:
-		return "risk: the call has more than these"
+		return "risk: the call has a risk that the rule does not cover"
 	}
 	return ""
 }
@@ -46,10 +46,14 @@ func (j *judging) callFailure(r *rule) (failure string, unsure bool) {
 		return failure, false
 	}
 	switch {
-	case r.secrets.Given() && r.secrets.Is != (len(found.GetSecretKinds()) > 0):
-		return "contains_secrets: it is not so for this call", false
-	case r.outward.Given() && r.outward.Is != found.GetOutward():
-		return "outward: it is not so for this call", false
+	case r.secrets.Is && len(found.GetSecretKinds()) == 0:
+		return "contains_secrets: the call carries no secret", false
+	case r.secrets.Given() && !r.secrets.Is && len(found.GetSecretKinds()) > 0:
+		return "contains_secrets: the call carries a secret", false
+	case r.outward.Is && !found.GetOutward():
+		return "outward: the call stays on this machine", false
+	case r.outward.Given() && !r.outward.Is && found.GetOutward():
+		return "outward: the call may leave this machine", false
 	case !r.session.admitsLabels(found.GetLabels()):
 		return "session: the session's labels do not match", false
 	}
@@ -117,7 +121,10 @@ func (j *judging) try(c *candidate, target *pb.Target) match {
 		others := j.cover(c, k, c.tightens() && (target.GetOperand() || c.after != nil))
 		m.unsure, m.partly = m.unsure || others.unsure, m.partly || !others.all
 		if !others.any || !others.all && c.decision == pb.DecisionAllow {
-			if m.failure = otherFailures[k]; !others.unsure {
+			if m.failure = otherFailures[k].none; others.any {
+				m.failure = otherFailures[k].notAll
+			}
+			if !others.unsure {
 				return match{failure: m.failure}
 			}
 		} else if m.pattern == "" {
@@ -127,10 +134,10 @@ func (j *judging) try(c *candidate, target *pb.Target) match {
 	return m
 }
 
-var otherFailures = [len(targetKinds)]string{
-	"paths: the call has no path, or not all match",
-	"commands: the call has no command, or not all match",
-	"hosts: the call has no host, or not all match",
+var otherFailures = [len(targetKinds)]struct{ none, notAll string }{
+	{"paths: no path of the call matches", "paths: not all of the call's paths match"},
+	{"commands: no command of the call matches", "commands: not all of the call's commands match"},
+	{"hosts: no host of the call matches", "hosts: not all of the call's hosts match"},
 }
 
 func (j *judging) targetFailure(r *rule, target *pb.Target) string {

@@ -24,11 +24,14 @@ func (c *compiler) lint(p *Policy) {
 	for i, r := range p.rules {
 		c.lintRule(r, &file.Rules[i], p)
 		c.lintLabels(r.spec.Session, labels)
+		c.lintToolNames(r.spec.Tools)
 		c.lintShadow(r, p.rules[:min(i, maxShadowing)])
 	}
 	for _, guard := range file.Guards {
 		c.lintLabels(slices.Concat(guard.After, guard.Session), labels)
+		c.lintToolNames(guard.Tools)
 	}
+	c.lintToolNames(slices.Concat(file.Tools.Allow, file.Tools.Deny))
 	for _, exemption := range file.Injection.Exempt {
 		for _, signal := range exemption.Signals {
 			if known := injection.Signals(); !slices.Contains(known, signal.Is) {
@@ -85,6 +88,18 @@ func (c *compiler) lintLabels(entries []text, known []string) {
 	for _, entry := range entries {
 		if label := strings.TrimPrefix(entry.Is, "!"); glob.Escape(label) == label && !slices.Contains(known, label) {
 			c.Warn(entry.At, fmt.Sprintf("nothing in this policy gives a session the label %q", label), document.Suggest(label, known))
+		}
+	}
+}
+
+// lintToolNames catches two ways to write a name that no tool has.
+func (c *compiler) lintToolNames(entries []text) {
+	for _, entry := range entries {
+		switch name := strings.TrimPrefix(entry.Is, "!"); {
+		case strings.Contains(name, ",") && !strings.ContainsAny(name, `{\`):
+			c.Warn(entry.At, fmt.Sprintf("%q is read as one name", entry.Is), "Write several as a list: [a, b].")
+		case strings.HasPrefix(name, "mcp__"):
+			c.Warn(entry.At, fmt.Sprintf("%q looks like a client's name for a tool", entry.Is), "Use the server's own name for it, as 'agentctl tools list' shows it.")
 		}
 	}
 }

@@ -30,8 +30,8 @@ const (
 	MethodResource = "resources/read"
 )
 
-// ErrMethod means that a call has a subject, and a method that takes none.
-var ErrMethod = errors.New("the method takes no tool, prompt or resource")
+// ErrMethod means that a call's method and subject do not go together.
+var ErrMethod = errors.New("wrong method")
 
 // Call is a made-up call.
 type Call struct {
@@ -42,6 +42,18 @@ type Call struct {
 	Arguments, Definition []byte
 	// Labels are the session's.
 	Labels []string
+}
+
+// check matters because rules pass over other methods, so a mistyped one would seem to be allowed.
+func (c Call) check() error {
+	withSubject := []string{MethodTool, MethodPrompt, MethodResource, "resources/subscribe"}
+	switch takesOne := slices.Contains(withSubject, c.Method); {
+	case takesOne && c.Subject == "":
+		return fmt.Errorf("%w: %s needs a name or a URI", ErrMethod, c.Method)
+	case !takesOne && c.Subject != "":
+		return fmt.Errorf("%w: %.80q takes no name or URI. %s", ErrMethod, c.Method, document.Suggest(c.Method, withSubject))
+	}
+	return nil
 }
 
 // Result is what would happen to a call, with its secrets masked.
@@ -107,9 +119,8 @@ func (s *Simulator) detector(server string) (detector *secrets.Detector, err err
 
 // Judge decides a call. It looks at the disk to resolve paths, and runs nothing.
 func (s *Simulator) Judge(call Call) (*Result, error) {
-	// Rules pass over any other method, so a mistyped one would seem to be allowed.
-	if judged := []string{MethodTool, MethodPrompt, MethodResource, "resources/subscribe"}; call.Subject != "" && !slices.Contains(judged, call.Method) {
-		return nil, fmt.Errorf("%w. %s", ErrMethod, document.Suggest(call.Method, judged))
+	if err := call.check(); err != nil {
+		return nil, err
 	}
 	detector, err := s.detector(call.Server)
 	if err != nil {

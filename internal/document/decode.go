@@ -146,11 +146,14 @@ func (d decoder) object(n *Node, into reflect.Value, name string) {
 func (d decoder) scalar(n *Node, into reflect.Value, name string, tag reflect.StructTag) {
 	choices := strings.Fields(tag.Get("enum"))
 	if n.Kind != Scalar {
-		hint := "Give it one value. " + quoteHint
+		problem, hint := " must be a single value", "Give it one value. "+quoteHint
+		if n.Kind == Null {
+			problem, hint = " has no value", "Give it one, or remove it."
+		}
 		if len(choices) > 0 {
 			hint = Suggest("", choices)
 		}
-		d.Error(n.At, name+" must be a single value", hint)
+		d.Error(n.At, name+problem, hint)
 		return
 	}
 	into.Field(0).Set(reflect.ValueOf(n.At))

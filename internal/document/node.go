@@ -123,8 +123,13 @@ func Read(source []byte, problems *Problems) *Node {
 			message = err.Error()
 		}
 		hint := quoteHint
-		if strings.Contains(message, "already defined") {
+		switch {
+		case strings.Contains(message, "already defined"):
 			hint = "Remove one of the two, or join them."
+		case strings.Contains(message, "\t") || strings.Contains(message, `\t`):
+			hint = "Indent with spaces, not tabs."
+		case bytes.Contains(source, []byte("\u00a0")):
+			hint = "The file has no-break spaces, as text from a web page may. Replace them with plain ones."
 		}
 		problems.Error(at, "this is not valid YAML: "+message, hint)
 		return nil
