@@ -126,8 +126,8 @@ func (r *request) ask() (*gateclient.Question, error) {
 	if routine && !settings.ScreenMethods && (settings.PolicyError == "" || r.id == nil) {
 		return nil, nil
 	}
-	if r.method == methodCallTool && settings.HasPins && !r.fromServer {
-		if err := r.ensureTools(); err != nil && !settings.Observe {
+	if r.method == methodCallTool && (settings.HasPins || r.delivery.NeedsTools) && !r.fromServer {
+		if err := r.ensureTools(); err != nil && settings.HasPins && !settings.Observe {
 			c.gate.Fault(&pb.Call{Method: r.method, Name: r.params.Get("name").Text(), Fault: validText(err.Error())})
 			return nil, err
 		}
@@ -277,7 +277,7 @@ func (r *request) checkClientReply(p *reply) []byte {
 	}
 	if p.fault != nil {
 		p.recordFault(r.method, p.fault.reason)
-		return errorReply(r.id, codeInternal, pb.RefusalPrefix+"The client's reply was refused: "+p.fault.reason+".", nil)
+		return errorReply(r.id, CodeInternal, pb.RefusalPrefix+"The client's reply was refused: "+p.fault.reason+".", nil)
 	}
 	if r.method == methodListRoots {
 		p.place.asking.wait()

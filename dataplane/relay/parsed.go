@@ -36,6 +36,14 @@ func (p Parsed) Answers(id []byte) bool {
 	return id != nil && !p.isBatch && p.messages[0].isReply && keyOf(p.messages[0].id) == keyOf(id)
 }
 
+// ReplyID returns the id of a frame that is nothing but a reply, or nil.
+func (p Parsed) ReplyID() []byte {
+	if p.isBatch || len(p.messages) == 0 || !p.messages[0].isReply {
+		return nil
+	}
+	return p.messages[0].id
+}
+
 // Sole returns the frame's one message. It is absent for a batch, or a message with a fault.
 func (p Parsed) Sole() jsontree.Value {
 	if p.isBatch || p.messages[0].fault != nil {

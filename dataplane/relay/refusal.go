@@ -14,7 +14,7 @@ const (
 	codeParse          = -32700
 	codeInvalidRequest = -32600
 	codeInvalidParams  = -32602
-	codeInternal       = -32603
+	CodeInternal       = -32603
 	// CodeRefused lies outside the range that JSON-RPC and MCP keep for themselves.
 	CodeRefused = -31001
 )
@@ -78,6 +78,14 @@ func (r *request) failure(text string, data []string) []byte {
 }
 
 func (m *message) isModern() bool { return m.params.Get("_meta", metaVersion).Exists() }
+
+// ErrorReply is a transport's own answer to the request with this id, which may be nil.
+func ErrorReply(id []byte, code int, text string) []byte { return errorReply(id, code, text, nil) }
+
+// FaultReply is the answer that [Parsed.Refuse] leads to.
+func FaultReply(id []byte, code int, reason string) []byte {
+	return errorReply(id, code, faultText(&fault{code, reason}), nil)
+}
 
 // errorReply leaves out an id that is nil: MCP's schemas have no null id.
 func errorReply(id []byte, code int, text string, data []string) []byte {

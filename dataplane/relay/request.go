@@ -158,7 +158,7 @@ func (r *request) abandon(cause error) string {
 	_, back := r.x.directions(r.fromServer)
 	r.place.sending.enter(&back.sending, 0)
 	r.place.sending.wait()
-	r.answer(errorReply(r.id, codeInternal, lostText(cause), nil))
+	r.answer(errorReply(r.id, CodeInternal, lostText(cause), nil))
 	return pb.OutcomeLost
 }
 

@@ -49,6 +49,8 @@ type Route struct {
 	// Settled, if set, is called once, when nothing more will follow from the frame:
 	// each message is sent on or dropped, and each request answered or cancelled.
 	Settled func()
+	// NeedsTools asks that [Connection.ToolDefinition] know the tools before a call goes onward.
+	NeedsTools bool
 }
 
 // A delivery is one frame on its way.

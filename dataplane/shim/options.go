@@ -28,6 +28,7 @@ type options struct {
 	log                              eventlog.Options
 	sandbox                          *pb.Sandbox
 	inspection                       inspectionFlags
+	proxy                            proxyFlags
 	help, version                    bool
 }
 
@@ -48,6 +49,7 @@ func newOptions() *options {
 	o.sandbox = sandbox.Flags(f)
 	f.StringVar(&o.clientFraming, "client-framing", string(framing.Auto), "the client's `FRAMING`: auto, line or lsp")
 	f.StringVar(&o.serverFraming, "server-framing", string(framing.Line), "the server's `FRAMING`: line or lsp")
+	o.proxy.register(f)
 	f.StringVar(&o.log.File, "log", "", "append refusals and flags to this `FILE` as JSON lines (default: stderr)")
 	f.BoolVar(&o.log.Allowed, "log-allowed", false, "also log the messages that pass")
 	o.inspection.register(f, &o.log.Excerpts)
@@ -82,7 +84,7 @@ func (o *options) check() error {
 			return err
 		}
 	}
-	return o.inspection.check()
+	return cmp.Or(o.checkProxy(), o.inspection.check())
 }
 
 // absolute expands ~ too, because clients start servers without a shell.

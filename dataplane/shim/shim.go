@@ -21,6 +21,8 @@ const synopsis = `agentgate is a firewall between an MCP client and a server.
 
 Usage:
   agentgate [flags] -- COMMAND [ARG...]   wrap a stdio server
+  agentgate [flags] --listen ADDR (--upstream URL | --routes FILE)
+                                          serve remote servers over HTTP
   agentgate start [flags] [agentgate.yml] wrap the server that a gateway config names
   agentgate hook claude-code [flags]      judge a call of Claude Code's own tools
   agentgate validate [FILE]               check a policy
@@ -72,6 +74,8 @@ func run(args []string) (int, error) {
 	}
 	command := o.flags.Args()
 	switch {
+	case o.proxy.listen != "":
+		return 0, o.listen()
 	case len(command) == 0:
 		return 0, usagef("no server to wrap; give its command after --")
 	case o.flags.ArgsLenAtDash() != 0:

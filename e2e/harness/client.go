@@ -1,8 +1,10 @@
 package harness
 
 import (
+	"context"
 	"encoding/gob"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -26,6 +28,8 @@ type Spawn struct {
 	Dir       string
 	// Terminal makes standard input the child's controlling terminal.
 	Terminal bool
+	// Dial asks for no child, but a TCP connection to this address, joined to the request's socket.
+	Dial string
 }
 
 // Spawned is the stand-in's first answer. Its second is the child's exit code.
@@ -103,7 +107,7 @@ func (c *Client) spawn(p *Process, argv []string, terminal bool, stdio ...*os.Fi
 	}
 	_, _, err := c.control.WriteMsgUnix([]byte{0}, syscall.UnixRights(descriptors...), nil)
 	must(t, err)
-	must(t, gob.NewEncoder(ours).Encode(Spawn{argv, c.w.Environ(), c.w.Project, terminal}))
+	must(t, gob.NewEncoder(ours).Encode(Spawn{Argv: argv, Env: c.w.Environ(), Dir: c.w.Project, Terminal: terminal}))
 	answers := gob.NewDecoder(ours)
 	var spawned Spawned
 	must(t, answers.Decode(&spawned))
@@ -121,6 +125,26 @@ func (c *Client) spawn(p *Process, argv []string, terminal bool, stdio ...*os.Fi
 	c.w.mu.Lock()
 	defer c.w.mu.Unlock()
 	c.w.programs = append(c.w.programs, p)
+}
+
+// HTTP returns an HTTP client whose connections are made by the client's process.
+func (c *Client) HTTP() *http.Client {
+	return &http.Client{Transport: &http.Transport{DialContext: c.dial, DisableCompression: true}}
+}
+
+func (c *Client) dial(_ context.Context, _, address string) (net.Conn, error) {
+	ours, theirs := c.w.socketPair()
+	defer theirs.Close()
+	fd := int(theirs.Fd())
+	if _, _, err := c.control.WriteMsgUnix([]byte{0}, syscall.UnixRights(fd, fd, fd, fd), nil); err != nil {
+		return nil, err
+	}
+	if err := gob.NewEncoder(ours).Encode(Spawn{Dial: address}); err != nil {
+		return nil, err
+	}
+	_ = theirs.Close()
+	_, err := ours.Read(make([]byte, 1)) // says that the connection is made
+	return ours, err
 }
 
 // Shim is a running agentgate and the connection to it.

@@ -4,6 +4,7 @@ package main
 
 import (
 	"encoding/gob"
+	"io"
 	"log"
 	"net"
 	"os"
@@ -52,6 +53,10 @@ func spawn(rights []byte) error {
 	if err := gob.NewDecoder(socket).Decode(&request); err != nil {
 		return err
 	}
+	if request.Dial != "" {
+		go join(files, request.Dial)
+		return nil
+	}
 	cmd := exec.Command(request.Argv[0], request.Argv[1:]...)
 	cmd.Env, cmd.Dir = request.Env, request.Dir
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = files[0], files[1], files[2]
@@ -62,6 +67,28 @@ func spawn(rights []byte) error {
 	}
 	go report(socket, cmd, err)
 	return nil
+}
+
+// join connects to an address for the test, until either side hangs up.
+func join(files [filesPerRequest]*os.File, address string) {
+	near, err := net.FileConn(files[3])
+	for _, file := range files {
+		_ = file.Close()
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer near.Close()
+	far, err := net.Dial("tcp", address)
+	if err != nil {
+		return
+	}
+	_, _ = near.Write([]byte{0})
+	go func() {
+		defer far.Close()
+		_, _ = io.Copy(far, near)
+	}()
+	_, _ = io.Copy(near, far)
 }
 
 func report(socket *os.File, cmd *exec.Cmd, startErr error) {
