@@ -29,7 +29,9 @@ export const test = base.extend<Fixtures>({
   expectedErrors: [
     async ({ context, world: _ }, use) => {
       const errors: string[] = [];
-      context.on("console", (message) => message.type() === "error" && errors.push(message.text()));
+      context.on("console", (message) => {
+        if (message.type() === "error") errors.push(`${message.text()} at ${message.location().url}`);
+      });
       context.on("weberror", (error) => errors.push(String(error.error())));
       context.on("request", (request) => {
         if (!/^(blob:)?http:\/\/127\.0\.0\.1:/.test(request.url())) errors.push(`loaded ${request.url()}`);
