@@ -24,7 +24,7 @@ func appendUnescaped(text, raw []byte) []byte {
 		window, at := (*[3 * blockBytes]byte)(raw), uint(0)
 		for marks := backslashes((*block)(raw)); marks != 0; marks &= ^uint64(0) << at {
 			escape := uint(bits.TrailingZeros64(marks)) % blockBytes
-			copyBlock((*block)(out[n:]), (*block)(window[at%blockBytes:]))
+			copyBlock((*block)(out[n:n+blockBytes:n+blockBytes]), (*block)(window[at%blockBytes:]))
 			n += int(escape - at)
 			if kind := window[escape+1]; kind != 'u' {
 				out[n], n, at = shortEscapes[kind], n+1, escape+2
@@ -33,7 +33,7 @@ func appendUnescaped(text, raw []byte) []byte {
 				n, at = n+utf8.EncodeRune(out[n:], r), escape+uint(width)
 			}
 		}
-		copyBlock((*block)(out[n:]), (*block)(window[at:]))
+		copyBlock((*block)(out[n:n+blockBytes:n+blockBytes]), (*block)(window[at%(2*blockBytes):]))
 		end := max(at, blockBytes)
 		n, raw = n+int(end-at), raw[end:]
 	}
@@ -54,19 +54,23 @@ type block [blockBytes]byte
 // copyBlock moves quarters, which need no call to memmove.
 func copyBlock(to, from *block) {
 	type quarter = [blockBytes / 4]byte
-	*(*quarter)(to[0:]), *(*quarter)(to[16:]) = *(*quarter)(from[0:]), *(*quarter)(from[16:])
-	*(*quarter)(to[32:]), *(*quarter)(to[48:]) = *(*quarter)(from[32:]), *(*quarter)(from[48:])
+	*(*quarter)(to[0:]) = *(*quarter)(from[0:])
+	*(*quarter)(to[16:]) = *(*quarter)(from[16:])
+	*(*quarter)(to[32:]) = *(*quarter)(from[32:])
+	*(*quarter)(to[48:]) = *(*quarter)(from[48:])
 }
 
 // backslashes returns their positions as bits.
-func backslashes(b *block) (marks uint64) {
+func backslashes(b *block) uint64 {
+	return backslashesOf(b[0:]) | backslashesOf(b[8:])<<8 | backslashesOf(b[16:])<<16 | backslashesOf(b[24:])<<24 |
+		backslashesOf(b[32:])<<32 | backslashesOf(b[40:])<<40 | backslashesOf(b[48:])<<48 | backslashesOf(b[56:])<<56
+}
+
+// backslashesOf does so for the first eight bytes.
+func backslashesOf(raw []byte) uint64 {
 	const ones, low, gather = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f, 0x0002040810204081
-	for at := 0; at <= blockBytes-8; at += 8 {
-		word := binary.LittleEndian.Uint64(b[at:at+8]) ^ ones*'\\'
-		zeros := ^(word&low + low | word | low)
-		marks = marks>>8 | zeros*gather&(0xff<<56)
-	}
-	return marks
+	word := binary.LittleEndian.Uint64(raw) ^ ones*'\\'
+	return ^(word&low + low | word | low) * gather >> 56
 }
 
 var shortEscapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}

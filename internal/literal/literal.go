@@ -18,7 +18,8 @@ const (
 	gramBytes  = 4
 	headBytes  = 8
 	filterBits = 15
-	chainBits  = 13
+	headBits   = 16
+	chainBits  = 11
 
 	blockBytes = 256
 	// Testing a block's last position reads seven bytes more.
@@ -32,11 +33,12 @@ const (
 // Both run over a block without branching on what they find, because in real
 // text such branches are mispredicted, and that would cost more than the tests.
 type Set struct {
-	// filter is 1 at the hash of every four bytes that may start a literal.
+	// filter is odd at the hash of every four bytes that may start a literal. Its high
+	// half says how many of eight bytes the second test leaves out.
 	filter [1 << filterBits]uint8
-	// spare is, at the same hash, how many bits of eight bytes the second test leaves out.
-	spare [1 << filterBits]uint8
-	// chains holds, at the second test's hash, a position in entries. Position 0 ends a chain.
+	// heads has a bit for each hash of the second test.
+	heads [1 << headBits / 64]uint64
+	// chains holds, at the start of that hash, a position in entries. Position 0 ends a chain.
 	chains   [1 << chainBits]uint32
 	entries  []entry
 	literals []string
@@ -54,15 +56,17 @@ func New(literals []string) *Set {
 	s := &Set{literals: literals, entries: make([]entry, 1, len(literals)+1)}
 	for _, literal := range literals {
 		eachStart(literal, func(head uint64) {
-			slot := slotOf(uint32(head))
-			s.filter[slot], s.spare[slot] = 1, max(s.spare[slot], spareBits(literal))
+			slot := &s.filter[slotOf(uint32(head))]
+			*slot = max(*slot, spareBytes(literal)<<4|1)
 		})
 	}
 	// Backwards, because each goes to the front of its chain.
 	for index, literal := range slices.Backward(literals) {
-		mask := ^uint64(0) >> spareBits(literal)
+		mask := ^uint64(0) >> (8 * spareBytes(literal))
 		eachStart(literal, func(head uint64) {
-			if chain := s.chainOf(head); *chain == 0 || s.entries[*chain].literal != uint32(index) {
+			hash := s.hashOf(head)
+			s.heads[hash/64] |= 1 << (hash % 64)
+			if chain := &s.chains[hash>>(headBits-chainBits)]; *chain == 0 || s.entries[*chain].literal != uint32(index) {
 				s.entries = append(s.entries, entry{(head | caseBits) & mask, mask, uint32(index), *chain})
 				*chain = uint32(len(s.entries) - 1)
 			}
@@ -71,7 +75,7 @@ func New(literals []string) *Set {
 	return s
 }
 
-func spareBits(literal string) uint8 { return uint8(8 * max(0, headBytes-len(literal))) }
+func spareBytes(literal string) uint8 { return uint8(max(0, headBytes-len(literal))) }
 
 // eachStart visits a literal's first eight bytes. One that is too short for the
 // filter is extended in every possible way.
@@ -95,8 +99,9 @@ func eachCompletion(head uint64, length int, visit func(uint64)) {
 
 func slotOf(gram uint32) uint32 { return (gram & (lowBits >> 32)) * 0x9e3779b1 >> (32 - filterBits) }
 
-func (s *Set) chainOf(head uint64) *uint32 {
-	return &s.chains[(head&lowBits)<<(s.spare[slotOf(uint32(head))]%64)*0x9e3779b97f4a7c15>>(64-chainBits)]
+func (s *Set) hashOf(head uint64) uint64 {
+	spareBits := s.filter[slotOf(uint32(head))] >> 1 % 64
+	return (head & lowBits) << spareBits * 0x9e3779b97f4a7c15 >> (64 - headBits)
 }
 
 // Find calls hit for every occurrence of every literal, overlapping ones too, in
@@ -114,7 +119,7 @@ func (s *Set) Find(text []byte, hit func(literal, start int) (more bool)) {
 		passed := s.secondTest(block, offsets[:s.firstTest(block, min(len(rest), blockBytes), &offsets)])
 		for _, offset := range passed {
 			head := binary.LittleEndian.Uint64(block[offset:])
-			for next := *s.chainOf(head); next != 0; {
+			for next := s.chains[s.hashOf(head)>>(headBits-chainBits)]; next != 0; {
 				e := &s.entries[next]
 				next = e.next
 				if (head|caseBits)&e.mask == e.head && HasPrefix(rest[min(int(offset), len(rest)):], s.literals[e.literal]) &&
@@ -152,9 +157,9 @@ func (s *Set) firstTest(block *[readBytes]byte, length int, offsets *[blockBytes
 		f5 := filter[slotOf(le.Uint32(w[5:]))]
 		f6 := filter[slotOf(le.Uint32(w[6:]))]
 		f7 := filter[slotOf(le.Uint32(w[7:]))]
-		passed := low | (f4+2*f5+4*(f6+2*f7))<<4
+		passed := low&0xf | (f4+2*f5+4*(f6+2*f7))<<4
 		// All eight bytes are written, and those past the count are written over.
-		le.PutUint64(offsets[count:], setBits[passed]+uint64(at)*eachByte)
+		le.PutUint64(offsets[count:count+8:count+8], setBits[passed]+uint64(at)*eachByte)
 		count += int(bitCounts[passed])
 	}
 	return count
@@ -171,12 +176,13 @@ var setBits, bitCounts = func() (positions [256]uint64, counts [256]uint8) {
 	return positions, counts
 }()
 
-// secondTest keeps the offsets that have a chain.
+// secondTest keeps the offsets whose heads may be a literal's.
 func (s *Set) secondTest(block *[readBytes]byte, offsets []uint8) []uint8 {
 	count := uint64(0)
 	for _, offset := range offsets {
 		offsets[count] = offset
-		count += -uint64(*s.chainOf(binary.LittleEndian.Uint64(block[offset:]))) >> 63
+		hash := s.hashOf(binary.LittleEndian.Uint64(block[offset:]))
+		count += s.heads[hash/64] >> (hash % 64) & 1
 	}
 	return offsets[:count]
 }
