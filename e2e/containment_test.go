@@ -63,8 +63,10 @@ func TestContainBindsTheServerAndShowsItsLayers(t *testing.T) {
 	if got := record.Get("containment.layers").Strings(); !slices.Equal(got, want) {
 		t.Errorf("the record has the layers %q, want %q", got, want)
 	}
-	if status := w.MustCtl("status"); !strings.Contains(status, "files:landlock") {
-		t.Errorf("status shows no layers:\n%s", status)
+	for _, command := range []string{"status", "log"} {
+		if shown := w.MustCtl(command); !strings.Contains(shown, "files:landlock") {
+			t.Errorf("%s shows no layers:\n%s", command, shown)
+		}
 	}
 }
 

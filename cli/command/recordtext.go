@@ -30,7 +30,10 @@ func recordLine(r *pb.Record) string {
 		for _, finding := range r.GetFindings()[:min(len(r.GetFindings()), 3)] {
 			detail = append(detail, joinPresent(" ", finding.GetKind(), finding.GetRule()))
 		}
-		detail = append(detail, recordDuration(r), r.GetReason())
+		detail = append(detail, recordDuration(r), r.GetReason(), strings.Join(r.GetContainment().GetLayers(), ", "))
+		if missing := r.GetContainment().GetMissing(); len(missing) > 0 {
+			detail = append(detail, "not applied: "+strings.Join(missing, ", "))
+		}
 	}
 	if r.GetRule() != "" {
 		detail = append(detail, "["+r.GetRule()+"]")

@@ -88,6 +88,17 @@ func (c *compiler) hints(spec hintSpec) *facts.Hints {
 }
 
 func (c *compiler) checkSandbox(spec sandboxSpec) {
+	// An empty list reads as "nothing", but the sandbox would take it for no limit.
+	isEmpty := func(list []text) bool { return list != nil && len(list) == 0 }
+	switch {
+	case isEmpty(spec.AllowBins):
+		c.Error(spec.At, "allow_bins is empty", "To allow no other program, name the server's own.")
+	case spec.Contain.Is:
+	case isEmpty(spec.AllowHosts) && !spec.NoNetwork.Is:
+		c.Error(spec.At, "allow_hosts is empty", "To allow no host, write no_network: true.")
+	case (isEmpty(spec.AllowRead) || isEmpty(spec.AllowWrite)) && len(spec.AllowRead)+len(spec.AllowWrite) == 0:
+		c.Error(spec.At, "the list of allowed files is empty", "Name a folder, or write contain: true.")
+	}
 	for _, folder := range slices.Concat(spec.AllowRead, spec.AllowWrite) {
 		if variable, rest := c.variableOf(folder, folder.Is); variable == "" && !paths.IsAbs(rest) && !strings.Contains(rest, "$") {
 			c.Error(folder.At, fmt.Sprintf("%q is not an absolute path", folder.Is), "Start it with /, ~ or ${PROJECT_ROOT}.")

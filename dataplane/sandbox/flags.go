@@ -1,7 +1,9 @@
 package sandbox
 
 import (
+	"errors"
 	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -14,14 +16,32 @@ func Flags(flags *pflag.FlagSet) *pb.Sandbox {
 	s := &pb.Sandbox{}
 	flags.BoolVar(&s.NoNetwork, "no-network", false, "keep the server off the network and away from this machine's Unix sockets")
 	flags.BoolVar(&s.BestEffort, "no-network-best-effort", false, "start with a warning if a layer of the sandbox is not available here")
-	flags.StringSliceVar(&s.AllowHosts, "allow-host", nil, "let the server reach only these `hosts` (name, *.name or address, with an optional :port)")
-	flags.StringSliceVar(&s.AllowBins, "allow-bin", nil, "let the server run only these `programs`, besides itself and its interpreter")
+	flags.Var((*allowList)(&s.AllowHosts), "allow-host", "let the server reach only these `hosts` (name, *.name or address, with an optional :port)")
+	flags.Var((*allowList)(&s.AllowBins), "allow-bin", "let the server run only these `programs`, besides itself and its interpreter")
 	// A folder's name may hold a comma.
 	flags.StringArrayVar(&s.AllowRead, "allow-read", nil, "limit the server's files, and let it read this `path` (repeatable)")
 	flags.StringArrayVar(&s.AllowWrite, "allow-write", nil, "limit the server's files, and let it read and write this `path` (repeatable)")
 	flags.StringSliceVar(&s.KeepEnv, "keep-env", nil, "in contain mode, pass on these secret-looking `variables`")
 	return s
 }
+
+// An allowList is a flag's entries, between commas. An empty value, such as an unset
+// variable leaves, is an error, since a list with no entries limits nothing.
+type allowList []string
+
+func (l *allowList) Set(value string) error {
+	for entry := range strings.SplitSeq(value, ",") {
+		if entry = strings.TrimSpace(entry); entry == "" {
+			return errors.New("an entry is empty")
+		}
+		*l = append(*l, entry)
+	}
+	return nil
+}
+
+func (l *allowList) String() string { return strings.Join(*l, ",") }
+
+func (*allowList) Type() string { return "strings" }
 
 // Merge joins what the flags and the policy ask for: a switch is on if either
 // sets it, and the lists add up. Either may be nil.

@@ -24,3 +24,13 @@ func TestFlagsAndPolicyAddUp(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
+
+func TestAnEmptyListIsAnErrorAndLiftsNoLimit(t *testing.T) {
+	for _, flag := range []string{"--allow-host", "--allow-bin"} {
+		set := pflag.NewFlagSet("", pflag.ContinueOnError)
+		Flags(set)
+		if err := set.Parse([]string{flag, ""}); err == nil {
+			t.Errorf("%s takes an empty value", flag)
+		}
+	}
+}
