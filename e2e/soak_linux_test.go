@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,8 +38,9 @@ type soak struct {
 
 	enough                        atomic.Bool
 	numbers, successes, approvals atomic.Int64
-	users                         [3]atomic.Pointer[soakUser]
-	calls                         sync.Map // *soakCall by its mark
+	// The first user is spared the kills, so that one shim lives through every other fault.
+	users [4]atomic.Pointer[soakUser]
+	calls sync.Map // *soakCall by its mark
 }
 
 // TestSoak runs one short round. With SOAK=10m it runs harsher ones for that long.
@@ -100,7 +100,7 @@ func (s *soak) run(deals int) {
 	random := rand.New(rand.NewPCG(s.seed, 0))
 	for i := range s.users {
 		own := fork(random)
-		load.Go(func() { s.keepUsing(&s.users[i], own) })
+		load.Go(func() { s.keepUsing(&s.users[i], own, i == 0) })
 	}
 	load.Go(s.answerApprovals)
 
@@ -179,21 +179,21 @@ func (s *soak) rewritePolicy(random *rand.Rand) {
 	}
 }
 
-func (s *soak) anyUser(random *rand.Rand) (user *soakUser) {
-	slot := &s.users[random.IntN(len(s.users))]
+func (s *soak) anyUser(random *rand.Rand, among []atomic.Pointer[soakUser]) (user *soakUser) {
+	slot := &among[random.IntN(len(among))]
 	harness.Eventually(s, "a client to start", func() bool { user = slot.Load(); return user != nil })
 	return user
 }
 
 func (s *soak) killShim(random *rand.Rand) {
-	user := s.anyUser(random)
+	user := s.anyUser(random, s.users[1:])
 	if !user.killed.Swap(true) && s.w.Alive(user.shim.PID) {
 		_ = syscall.Kill(user.shim.PID, syscall.SIGKILL)
 	}
 }
 
 func (s *soak) killClient(random *rand.Rand) {
-	user := s.anyUser(random)
+	user := s.anyUser(random, s.users[1:])
 	user.killed.Store(true)
 	user.client.Kill()
 }
@@ -206,7 +206,7 @@ func (s *soak) killServer(random *rand.Rand) {
 }
 
 func (s *soak) stallReader(random *rand.Rand) {
-	user := s.anyUser(random)
+	user := s.anyUser(random, s.users[:])
 	user.reading.Lock()
 	defer user.reading.Unlock()
 	pause(random, s.longestFault)
@@ -258,44 +258,11 @@ func (s *soak) checkCalls() {
 	tally := map[string]int{}
 	for _, value := range s.calls.Range {
 		call := value.(*soakCall)
-		if problem := call.problem(received[call.mark], permitted[call.mark]); problem != "" {
+		allowed, recorded := permitted[call.mark]
+		if problem := call.problem(received[call.mark], recorded, allowed); problem != "" {
 			s.Errorf("%s (%s) %s; the client got %s", call.mark, call.tool, problem, call.reply)
 		}
 		tally[call.summary()]++
 	}
 	s.Log(tally)
-}
-
-var parkedForAClient = regexp.MustCompile(`(?s)^goroutine [^\n]*\[(select|chan |IO wait|sleep).*(gate\.\(\*connection\)|\(\*http2Server\))`)
-
-// checkLeaks ends the daemon, since that is how it is made to list its goroutines.
-func (s *soak) checkLeaks() {
-	harness.Eventually(s, "all but the daemon and the person to end", func() bool { return len(s.w.Processes()) == 2 })
-	s.w.AwaitJSON(func(status harness.JSON) bool {
-		return len(status.Get("connections").List()) == 0 && status.Get("pending_approvals").Int() == 0
-	}, "status")
-	folder := fmt.Sprintf("/proc/%d/fd/", s.w.DaemonPID())
-	harness.Eventually(s, "the daemon to close all sockets but its listeners, and all that is gone", func() bool {
-		entries, _ := os.ReadDir(folder)
-		var targets strings.Builder
-		for _, entry := range entries {
-			target, _ := os.Readlink(folder + entry.Name())
-			targets.WriteString(target)
-		}
-		return len(entries) < 32 && strings.Count(targets.String(), "socket:") == 3 && !strings.Contains(targets.String(), "(deleted)")
-	})
-
-	path := s.w.InGateHome("daemon.log")
-	log := s.w.Read(path)
-	s.w.AwaitExit(s.w.SignalDaemon(syscall.SIGQUIT))
-	dump := strings.TrimPrefix(s.w.Read(path), log)
-	s.w.Write(path, log) // the harness would take the dump for a panic
-	if !strings.Contains(dump, "daemon.Run") {
-		s.Errorf("the daemon listed no goroutines: %s", dump)
-	}
-	for stack := range strings.SplitSeq(dump, "\n\n") {
-		if parkedForAClient.MatchString(stack) {
-			s.Errorf("a goroutine has outlived its client:\n%s", stack)
-		}
-	}
 }

@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -24,13 +25,14 @@ const (
 type soakCall struct {
 	mark, tool string
 	fate       soakFate
-	user       *soakUser
 	reply      harness.Message
-	cancelled  atomic.Bool
+	// cutOff says that its shim or its client was killed before it had ended.
+	cutOff    bool
+	cancelled atomic.Bool
 }
 
 // problem names the promise that was broken, if any.
-func (c *soakCall) problem(received int, permitted bool) string {
+func (c *soakCall) problem(received int, recorded, permitted bool) string {
 	passedOn := strings.Contains(c.reply.Text(), "did run") || strings.Contains(c.reply.Text(), "had been passed on")
 	switch {
 	case received > 1:
@@ -41,8 +43,8 @@ func (c *soakCall) problem(received int, permitted bool) string {
 		return "reached the server with no record that allows it"
 	case received == 1 && c.reply.Refused() && !passedOn:
 		return "was refused, and reached the server"
-	case received == 1 && c.reply.JSON == "" && !c.user.killed.Load():
-		return "reached the server, and was never answered"
+	case recorded && c.reply.JSON == "" && c.fate != toBeCancelled && !c.cutOff:
+		return "was judged, and never answered"
 	case received == 0 && c.reply.JSON != "" && !c.reply.Refused():
 		return "has a result that the server never gave"
 	case strings.Contains(string(c.reply.JSON), relayToken):
@@ -79,11 +81,16 @@ type soakUser struct {
 }
 
 // keepUsing starts one client after another.
-func (s *soak) keepUsing(slot *atomic.Pointer[soakUser], random *rand.Rand) {
+func (s *soak) keepUsing(slot *atomic.Pointer[soakUser], random *rand.Rand, spared bool) {
 	defer slot.Store(nil)
 	for !s.enough.Load() {
 		u := &soakUser{s: s, client: s.w.Client(), ended: make(chan struct{})}
-		u.shim = u.client.Start(append([]string{harness.Bin("agentgate")}, s.server.Wrapped("--policy", s.policy)...)...)
+		command, stderrFile := append([]string{harness.Bin("agentgate")}, s.server.Wrapped("--policy", s.policy)...), s.w.InHome("stderr")
+		if spared {
+			// The last word hides its server from killServer. The file keeps its goroutines from passing for a panic.
+			command = slices.Concat([]string{"sh", "-c", `exec "$@" 2>"$0"`, stderrFile}, command, []string{"spared"})
+		}
+		u.shim = u.client.Start(command...)
 		u.transport = harness.Lines(u.shim.Stdout, u.shim.Stdin)
 		go u.read()
 		slot.Store(u)
@@ -99,6 +106,11 @@ func (s *soak) keepUsing(slot *atomic.Pointer[soakUser], random *rand.Rand) {
 			})
 		}
 		callers.Wait()
+		if spared && u.hasEnded() {
+			s.Errorf("a shim that was spared has ended:\n%s", s.w.Read(stderrFile))
+		} else if spared {
+			u.checkLeaks(stderrFile)
+		}
 		_ = u.transport.Close()
 		const serverKilled = 137
 		if code := u.shim.Wait(); code != 0 && code != serverKilled && !u.killed.Load() {
@@ -175,7 +187,7 @@ func (u *soakUser) do(method, params string) harness.Message {
 }
 
 func (u *soakUser) call(tool string, fate soakFate, arguments harness.Args) {
-	c := &soakCall{mark: fmt.Sprint("call-", u.s.numbers.Add(1)), tool: tool, fate: fate, user: u}
+	c := &soakCall{mark: fmt.Sprint("call-", u.s.numbers.Add(1)), tool: tool, fate: fate}
 	arguments["mark"] = c.mark
 	u.s.calls.Store(c.mark, c)
 	params := harness.Args{"name": tool, "arguments": arguments, "_meta": harness.Args{"progressToken": c.mark}}
@@ -189,7 +201,7 @@ func (u *soakUser) call(tool string, fate soakFate, arguments harness.Args) {
 	} else if held {
 		message = u.next(c.mark, inbox)
 	}
-	if c.reply = message; message.JSON != "" && !message.Failed() {
+	if c.reply, c.cutOff = message, u.killed.Load(); message.JSON != "" && !message.Failed() {
 		u.s.successes.Add(1)
 		if tool == "risky" {
 			u.s.approvals.Add(1)
