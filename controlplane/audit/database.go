@@ -105,6 +105,14 @@ func schemaVersion(db *sql.DB) (version int, err error) {
 	return version, nil
 }
 
+// explainOpening names the usual causes of an error for which SQLite names none.
+func explainOpening(dir home.Dir, err error) error {
+	if cause, ok := errors.AsType[*sqlite.Error](err); ok && cause.Code()&0xff == sqlite3.SQLITE_CANTOPEN {
+		return fmt.Errorf("%s: %w\nSQLite must be able to read it and its WAL, and to read or create %s beside it", dir.Join(databaseFile), err, walIndexFile)
+	}
+	return err
+}
+
 // classify tells an error that the file's content caused, which is damage, from
 // a full disk, a lock or an I/O error, which never is.
 func classify(err error) error {

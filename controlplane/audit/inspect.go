@@ -88,7 +88,7 @@ func (in *inspection) openDatabase(dir home.Dir) error {
 		options += "&immutable=1" // or SQLite would create a WAL and leave it behind
 	}
 	if in.reader, err = openReader(dir, options); err != nil {
-		return err
+		return explainOpening(dir, err)
 	}
 	in.extent, err = in.reader.extent()
 	return err

@@ -315,3 +315,12 @@ func TestOnlyTheStartOfAHugeFileIsReadAsACheckpoint(t *testing.T) {
 		t.Errorf("ReadCheckpoint = %v", err)
 	}
 }
+
+func TestALogThatCannotBeOpenedIsExplainedAndIsNotDamage(t *testing.T) {
+	t.Parallel()
+	dir := closedLog(t, 1)
+	check(t, os.Mkdir(dir.Join(walFile), 0o700))
+	if report, err := Verify(t.Context(), dir, nil, nil); err == nil || !strings.Contains(err.Error(), "must be able to read") {
+		t.Errorf("Verify = %v, %v", report, err)
+	}
+}

@@ -1,0 +1,4 @@
+approvals:
+  hold: 30s
+audit:
+  max_arguments: 4096

@@ -1,0 +1,7 @@
+version: 1
+defaults:
+  decision: allow
+rules:
+  - id: ask-writes
+    tools: write_note
+    decision: require_approval
