@@ -42,6 +42,45 @@ func TestScopeSessionAllowsLikeCallsUntilRevoked(t *testing.T) {
 	a.mustHaveWritten(3)
 }
 
+func TestAGrantEndsTheApprovalsThatAwaitARetry(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	w.Policy(askToWrite)
+	w.Config("approvals:\n  hold: 10m\n  hold_by_agent:\n    Hasty: 1ms\n")
+	a := connectAsking(t, w, "--agent", "Hasty")
+	for _, name := range []string{"a", "b"} {
+		a.mustRefuse(a.Call("write_file", a.writing(name)), "still pending")
+	}
+	first, second := a.pending("a").Get("id").Str(), a.pending("b").Get("id").Str()
+	w.MustCtl("approvals", "approve", first, "--scope", "session")
+	a.awaitEnd(first, "superseded")
+	a.awaitEnd(second, "superseded")
+	a.mustRun(a.Call("write_file", a.writing("a")))
+
+	w.MustCtl("sessions", "revoke", first)
+	a.mustRefuse(a.Call("write_file", a.writing("a")), "still pending")
+	a.mustHaveWritten(1)
+}
+
+func TestAGrantToMoveAFileCoversTheFilesBesideItButNoFolder(t *testing.T) {
+	t.Parallel()
+	w := announced(t)
+	w.Policy(strings.Replace(askToWrite, "confirm", "move_file", 1))
+	a := connectAsking(t, w)
+	move := func(name string) harness.JSON {
+		return a.Begin("move_file", harness.Args{"source": w.InProject(name), "destination": w.InProject(name) + ".old"})
+	}
+	for _, name := range []string{"a", "b", "folder/c"} {
+		w.Write(name, "")
+	}
+	first := move("a")
+	w.MustCtl("approvals", "approve", a.pending("a.old").Get("id").Str(), "--scope", "session")
+	a.mustRun(a.Await(first))
+	a.mustRun(a.Await(move("b")))
+	move("folder")
+	a.pending("folder.old")
+}
+
 func TestScopeAlwaysWritesTheRuleThatWasShown(t *testing.T) {
 	t.Parallel()
 	w := announced(t)

@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -107,4 +108,21 @@ func TestAClientsOwnShellNeedsATerminalToLoosen(t *testing.T) {
 		t.Errorf("denying loosens nothing, but gave %s", result)
 	}
 	a.mustRefuse(a.Await(request), "the user denied")
+}
+
+func TestWatchTakesNoApprovalFromPastedText(t *testing.T) {
+	t.Parallel()
+	a := connectAsking(t, announced(t))
+	for i, pasted := range []string{"make all", "apt", "yes", "\x1b[a", "sql"} {
+		watch := a.w.Terminal("approvals", "watch")
+		request, approval := a.hold(fmt.Sprint(i))
+		watch.Expect("Answer " + approval)
+		watch.Type(pasted + "\x03")
+		watch.Wait()
+		a.w.MustCtl("approvals", "deny", approval, "--reason", "not now")
+		a.mustRefuse(a.Await(request), "“not now”. Do not retry")
+	}
+	if denials := a.w.CtlJSON("log", "--decision", "deny"); len(denials) != 5 {
+		t.Errorf("the log's filter finds %d of the person's 5 denials", len(denials))
+	}
 }

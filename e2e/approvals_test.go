@@ -295,3 +295,12 @@ func TestASessionHasOnlySoManyApprovalsOpen(t *testing.T) {
 	}
 	a.mustRefuse(a.Call("write_file", a.writing("one more")), "256 of this client's calls are waiting")
 }
+
+func TestApprovalsThatWouldExpireAtOnceAreABadSetting(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	w.Config("approvals:\n  ttl: 0s\n")
+	if result := w.Ctl("status"); result.Code != 1 || !strings.Contains(result.Stderr, "more than zero") {
+		t.Errorf("status: %s", result)
+	}
+}

@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	// Keys pressed this soon after a call appears were meant for something else.
+	// Keys pressed this soon after a call appears, or after a key that answers
+	// nothing, were meant for something else.
 	armingTime = 400 * time.Millisecond
 
 	eraseLine = "\r\x1b[K"
@@ -112,15 +113,35 @@ type prompter struct {
 	done map[string]bool
 }
 
+// A press is one byte of input.
+type press struct {
+	key byte
+	// alone is false within pasted text, and within the sequence of a special key.
+	alone bool
+}
+
 // keyboard is the keys pressed, one at a time.
-type keyboard chan byte
+type keyboard chan press
+
+func (k keyboard) listen(to io.Reader) {
+	defer close(k)
+	for input := make([]byte, 4096); ; {
+		n, err := to.Read(input)
+		if err != nil {
+			return
+		}
+		for _, key := range input[:n] {
+			k <- press{key, n == 1}
+		}
+	}
+}
 
 func (k keyboard) Read(into []byte) (int, error) {
-	key, ok := <-k
+	pressed, ok := <-k
 	if !ok {
 		return 0, io.EOF
 	}
-	return copy(into, []byte{key}), nil
+	return copy(into, []byte{pressed.key}), nil
 }
 
 var errQuit = errors.New("quit")
@@ -143,14 +164,7 @@ func promptForApprovals(ctx context.Context, client controlClient) error {
 		io.Reader
 		io.Writer
 	}{p.keys, out}, "Reason: ")
-	go func() {
-		defer close(p.keys)
-		for key := make([]byte, 1); ; p.keys <- key[0] {
-			if _, err := in.Read(key); err != nil {
-				return
-			}
-		}
-	}()
+	go p.keys.listen(in)
 	if p.updates, err = followApprovals(ctx, client); err != nil {
 		return err
 	}
@@ -170,17 +184,17 @@ func promptForApprovals(ctx context.Context, client controlClient) error {
 }
 
 // next waits for a key, a change or the timer. The key is zero for the last two.
-func (p *prompter) next(timer <-chan time.Time) (key byte, err error) {
+func (p *prompter) next(timer <-chan time.Time) (pressed press, err error) {
 	open := true
 	select {
-	case key, open = <-p.keys:
+	case pressed, open = <-p.keys:
 	case p.pending, open = <-p.updates:
 	case <-timer:
 	}
-	if !open || key == 'q' || key == ctrlC || key == ctrlD {
-		return 0, errQuit
+	if !open || pressed == (press{'q', true}) || pressed.key == ctrlC || pressed.key == ctrlD {
+		return press{}, errQuit
 	}
-	return key, nil
+	return pressed, nil
 }
 
 func (p *prompter) idle() error {
@@ -204,20 +218,20 @@ func (p *prompter) prompt(ctx context.Context, a *pb.Approval) error {
 			wait = time.Second
 			fmt.Fprintf(p.screen, "%sAnswer %s (%s left%s): ", eraseLine, a.GetId(), timeLeft(a), when(len(p.pending) > 1, fmt.Sprintf(", %d pending", len(p.pending))))
 		}
-		key, err := p.next(time.After(wait))
+		pressed, err := p.next(time.After(wait))
 		if err != nil {
 			return err
 		}
-		if !listening {
-			continue
-		}
-		if key == 'k' {
+		if listening && pressed == (press{'k', true}) {
 			p.done[a.GetId()] = true
 			fmt.Fprintln(p.screen, eraseLine+"Skipped; it is still pending.")
 			return nil
 		}
-		if request := answerFor(a, key); request != nil {
-			return p.send(ctx, request, key == 'r')
+		if request := answerFor(a, pressed.key); listening && request != nil && (pressed.alone || !request.GetApprove()) {
+			return p.send(ctx, request, pressed.key == 'r')
+		}
+		if pressed.key != 0 {
+			armed = time.Now().Add(armingTime)
 		}
 	}
 	fmt.Fprintf(p.screen, "%s%s is no longer pending.\n", eraseLine, a.GetId())

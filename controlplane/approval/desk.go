@@ -46,6 +46,8 @@ var ErrScope = errors.New("cannot be approved with that scope")
 type Ticket struct {
 	// View is what the person sees. It does not change once the ticket is filed.
 	View *pb.Approval
+	// Call is the first try, secrets and all. It is for judging again, never for showing.
+	Call *pb.Call
 	// Binding names the client process, server, tool definition and exact
 	// arguments. Only a call with the same one may take the ticket up again.
 	Binding string
@@ -157,6 +159,22 @@ func (d *Desk) Supersede(t *Ticket) (wasPending bool) {
 	return true
 }
 
+// AwaitingRetry returns the open tickets of an owner's that no call holds.
+func (d *Desk) AwaitingRetry(owner any) []*Ticket {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(d.tickets), func(t *Ticket) bool { return t.owner != owner || t.held })
+}
+
+// Retire ends a ticket that a retry would not need, unless one has taken it up meanwhile.
+func (d *Desk) Retire(t *Ticket) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if !t.held {
+		d.close(t, Superseded)
+	}
+}
+
 // Withdraw ends every ticket of a connection that has gone.
 func (d *Desk) Withdraw(owner any) {
 	d.mu.Lock()
@@ -248,6 +266,8 @@ func (d *Desk) Answer(answer *pb.AnswerApprovalRequest, by audit.Actor) error {
 		if err := t.Effects(answer, by); err != nil {
 			return err
 		}
+	} else {
+		record.Decision = pb.DecisionDeny
 	}
 	if err := d.log.Append(audit.Synced, record); err != nil && answer.GetApprove() {
 		return fmt.Errorf("the approval cannot be recorded: %w", err)

@@ -115,7 +115,7 @@ func (c *connection) ticketFor(h *hearing) *approval.Ticket {
 			view.AlwaysRule = draft.Rule
 		}
 	}
-	return &approval.Ticket{View: view, Binding: c.binding(h), Effects: e.apply}
+	return &approval.Ticket{View: view, Call: h.call, Binding: c.binding(h), Effects: e.apply}
 }
 
 // effects is what approving a call does besides releasing it. It runs outside the

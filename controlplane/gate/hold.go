@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/agentgate-mcp/agentgate/controlplane/approval"
@@ -99,7 +100,7 @@ func (b *batch) sendHold(h *hearing, wait time.Duration, message string) {
 }
 
 func (c *connection) holdTime() time.Duration {
-	if hold, ok := c.gate.Settings.HoldByAgent[c.who.Agent]; ok {
+	if hold, ok := c.gate.Settings.HoldByAgent[strings.ToLower(c.who.Agent)]; ok {
 		return hold
 	}
 	return c.gate.Settings.Hold
@@ -172,7 +173,7 @@ func (c *connection) conclude(b *batch, held *heldCall, reachable bool) {
 	case approval.Denied:
 		reason := fmt.Sprintf("Denied by rule %q: the user denied approval %s.", h.verdict.Rule, id)
 		if why != "" {
-			reason += " Their reason: " + why
+			reason += fmt.Sprintf(" Their reason: “%s”.", why)
 		}
 		h.refuse(h.verdict.Rule, reason, "Do not retry it, or try another way, unless the user says so.")
 	case "":
@@ -214,15 +215,26 @@ func (c *connection) release(b *batch, held *heldCall, h *hearing) {
 	b.afterCommit(func(failure error) { c.settle(b, h, held.eventID, failure) })
 }
 
-// reconsiderHeld settles the held calls that a new policy, a lockdown or a grant has answered.
+// reconsiderHeld settles the held calls that a new policy, a lockdown or a grant has
+// answered, and ends the approvals that a retry would no longer need.
 func (c *connection) reconsiderHeld(b *batch) {
+	desk := c.gate.Approvals
 	for _, held := range c.held {
-		h := c.hear(held.hearing.call)
-		h.observe = false // disabling is no answer to a question already asked
-		c.excuse(h)
-		if !h.asks() && c.gate.Approvals.Supersede(held.ticket) {
+		if h := c.reconsider(held.hearing.call); !h.asks() && desk.Supersede(held.ticket) {
 			c.unhold(held)
 			c.release(b, held, h)
 		}
 	}
+	for _, ticket := range desk.AwaitingRetry(c) {
+		if !c.reconsider(ticket.Call).asks() {
+			desk.Retire(ticket)
+		}
+	}
+}
+
+func (c *connection) reconsider(call *pb.Call) *hearing {
+	h := c.hear(call)
+	h.observe = false // disabling is no answer to a question already asked
+	c.excuse(h)
+	return h
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/agentgate-mcp/agentgate/controlplane/facts"
+	"github.com/agentgate-mcp/agentgate/controlplane/facts/paths"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
 
@@ -50,7 +51,8 @@ func LikenessOf(server, action string, found *pb.Facts, rules []string) *Likenes
 }
 
 func pathPlace(path string, target *pb.Target) string {
-	if target.GetFolder() {
+	// A tool that moves or deletes takes any path for a folder, and is mostly given files.
+	if target.GetFolder() && (target.GetRemote() || paths.IsFolder(path)) {
 		return "the folder " + path
 	}
 	return "files directly in " + filepath.Dir(path)

@@ -25,7 +25,8 @@ type Settings struct {
 	// PolicyHistory is how many versions of each policy are kept; zero is all.
 	PolicyHistory int
 
-	Hold, TTL   time.Duration
+	Hold, TTL time.Duration
+	// HoldByAgent has its labels in lower case.
 	HoldByAgent map[string]time.Duration
 	Notify      bool
 	// Notifier is a program to run, with a title and a text, in place of the desktop's.
@@ -64,7 +65,7 @@ func Load(dir home.Dir) (*Settings, error) {
 		ReadOnlyPolicy: read(&r, "ui.read_only_policy", false, flag),
 		PolicyHistory:  read(&r, "policy.history", 0, between(0, 1<<20)),
 		Hold:           read(&r, "approvals.hold", 50*time.Second, duration),
-		TTL:            read(&r, "approvals.ttl", 10*time.Minute, duration),
+		TTL:            read(&r, "approvals.ttl", 10*time.Minute, positiveDuration),
 		HoldByAgent:    map[string]time.Duration{},
 		Notify:         read(&r, "approvals.notify", true, flag),
 		Notifier:       read(&r, "approvals.notifier", "", text),
@@ -150,4 +151,12 @@ func duration(written string) (time.Duration, error) {
 		return 0, errors.New("must be a duration such as 50s, 10m or 90d")
 	}
 	return value * unit, nil
+}
+
+func positiveDuration(written string) (time.Duration, error) {
+	value, err := duration(written)
+	if err == nil && value == 0 {
+		err = errors.New("must be more than zero")
+	}
+	return value, err
 }
