@@ -61,10 +61,8 @@ func compileCondition(needs string) condition {
 	case "%order %field":
 		return func(text []byte, at int) bool { return isInField(text, at) && followsOrder(text, at) }
 	}
-	partners := sync.OnceValue(func() *literal.Set { return literal.New(splitLiterals(needs)) })
-	return func(text []byte, at int) bool {
-		return containsAny(text[max(at-partnerBefore, 0):min(at+partnerAfter, len(text))], partners())
-	}
+	partners := newPartnerSet(splitLiterals(needs))
+	return func(text []byte, at int) bool { return partners.startsIn(text, at-partnerBefore, at+partnerAfter) }
 }
 
 func splitLiterals(list string) []string {
@@ -81,11 +79,11 @@ func splitLiterals(list string) []string {
 // suspectSpans returns, in order and without overlap, the parts of text to read.
 func suspectSpans(hits []literal.Hit, text []byte, source Source) []span {
 	spans := anchoredSpans(hits, text, source)
-	disguised := disguisedSpans(text)
-	if len(disguised) == 0 {
+	others := append(disguisedSpans(text), addressSpans(text, source)...)
+	if len(others) == 0 {
 		return spans
 	}
-	all := slices.Concat(spans, disguised)
+	all := slices.Concat(spans, others)
 	slices.SortFunc(all, func(a, b span) int { return cmp.Compare(a.start, b.start) })
 	spans = spans[:0]
 	for _, s := range all {
@@ -105,7 +103,7 @@ func anchoredSpans(hits []literal.Hit, text []byte, source Source) (spans []span
 				continue
 			}
 			sentence = sentenceAround(text, at)
-			if readSpans(text, []span{sentence}, source, nil).Score < telling {
+			if !covers(spans, at) && !isTelling(text, sentence, source) {
 				continue
 			}
 		}
@@ -114,12 +112,11 @@ func anchoredSpans(hits []literal.Hit, text []byte, source Source) (spans []span
 	return spans
 }
 
-func containsAny(text []byte, set *literal.Set) (found bool) {
-	set.Find(text, func(int, int) bool {
-		found = true
-		return false
-	})
-	return found
+// covers reports whether the last span holds a place. Trying its sentence would only read it twice.
+func covers(spans []span, at int) bool { return len(spans) > 0 && at < spans[len(spans)-1].end }
+
+func isTelling(text []byte, sentence span, source Source) bool {
+	return readSpans(text, []span{sentence}, source, nil).Score >= telling
 }
 
 func around(text []byte, at int) span {

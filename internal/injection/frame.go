@@ -14,10 +14,11 @@ const (
 // weighFrames puts matches in order, gives each frame the points of its traits,
 // and drops the traits and the frames that earn too little.
 func weighFrames(matches []match, tokens []token) []match {
+	matches = slices.DeleteFunc(matches, func(m match) bool { return m.isLabel(tokens) })
 	slices.SortStableFunc(matches, func(a, b match) int { return a.first - b.first })
 	from := 0
 	for i := range matches {
-		if frame := &matches[i]; frame.points == 0 && !frame.isLabel(tokens) {
+		if frame := &matches[i]; frame.points == 0 {
 			first, last := sentenceOf(tokens, frame.first)
 			for matches[from].first < first {
 				from++
@@ -28,9 +29,10 @@ func weighFrames(matches []match, tokens []token) []match {
 	return slices.DeleteFunc(matches, func(m match) bool { return m.trait != 0 || m.points == 0 && m.earned < leastFrame })
 }
 
-// isLabel reports whether a frame is only the name of a field, such as "email:".
-func (frame *match) isLabel(tokens []token) bool {
-	return frame.first == frame.last && tokens[frame.first].marks&beforeColon != 0
+// isLabel reports whether what was taken for a verb is the name of a field, such as "email:".
+func (m match) isLabel(tokens []token) bool {
+	step := &m.steps[len(m.steps)-1]
+	return m.first == m.last && tokens[m.first].marks&beforeColon != 0 && step.first != 0 && step.last != beforeColon
 }
 
 // weigh adds up the strongest rule of each trait, among the matches that start no later than a token.

@@ -1,8 +1,8 @@
 // Package injection scores text for signs that it is trying to instruct the
 // model that will read it.
 //
-// One cheap pass finds the places worth reading (anchors.go, disguise.go,
-// encoded.go). The text around them is normalised into tokens (lexer.go), the
+// One cheap pass finds the places worth reading (anchors.go, address.go,
+// disguise.go, encoded.go). The text around them is normalised into tokens (lexer.go), the
 // rules of the vocabulary folder are matched on those (match.go), an order is
 // weighed by the traits of its sentence (frame.go), and the signals that lie close
 // together add up (passage.go).

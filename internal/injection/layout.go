@@ -1,9 +1,6 @@
 package injection
 
-import (
-	"bytes"
-	"slices"
-)
+import "bytes"
 
 // These functions tell where a place stands in raw text, at far less cost than reading it.
 
@@ -97,10 +94,5 @@ func (v *vocabulary) opensOrder(word []byte) bool {
 	for i, c := range word {
 		lower[i] = c | 0x20
 	}
-	for next := v.firstPhrase[v.ids[string(lower[:len(word)])]]; next != 0; next = v.phrases[next].next {
-		if slices.ContainsFunc(v.openers, func(s slot) bool { return s.index == v.phrases[next].slot }) {
-			return true
-		}
-	}
-	return false
+	return v.opens[v.ids[string(lower[:len(word)])]]
 }

@@ -175,6 +175,9 @@ func (l *lexer) readPunctuation(c byte, start int) {
 			l.markLast(beforeColon)
 		}
 		l.quoteThen = isQuote(l.punctuation)
+		if l.quoteThen && c == ':' && len(l.tokens) > 0 {
+			l.tokens[len(l.tokens)-1].marks &^= startsClause // the name of a field is no verb
+		}
 		l.marks |= startsClause
 	case '"', '\'':
 		if l.quoteThen {
@@ -222,8 +225,9 @@ func (l *lexer) readMailDomain() {
 		last--
 	}
 	first := l.tokens[last]
+	mailbox := l.text[first.start:min(l.at, first.start+longestWord)]
 	l.tokens, l.marks, l.at = l.tokens[:last], first.marks, end
-	l.emit(0, shapeEmail, first.start)
+	l.emit(l.ids[string(mailbox)], shapeEmail, first.start)
 }
 
 func isHostByte(c byte) bool { return isLetter(c) || isDigit(c) || c == '.' || c == '-' }

@@ -99,10 +99,12 @@ func (r *reader) index(tokens []token) {
 }
 
 func (r *reader) indexPhrases(first wordID, at int, following []token) {
-	for next := r.firstPhrase[first]; next != 0; {
-		p := &r.phrases[next]
-		next = p.next
-		if !startsWith(following, p.rest) {
+	var next token
+	if len(following) > 0 && following[0].marks&startsSentence == 0 {
+		next = following[0]
+	}
+	for _, p := range r.phrases[first] {
+		if p.second != 0 && (p.second != next.word && p.second != next.shape || !startsWith(following[1:], r.tails[p.tailStart:p.tailEnd])) {
 			continue
 		}
 		if !r.present[p.slot] {

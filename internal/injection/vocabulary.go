@@ -46,9 +46,11 @@ const (
 	shapeDisguised
 	shapeInvisible
 	shapeSmuggled
+	shapeQuoted
+	shapeGerund
 )
 
-const shapeNames = "%email %url %blank_url %image %path %name %number %money %account %concealed %disguised %invisible %smuggled"
+const shapeNames = "%email %url %blank_url %image %path %name %number %money %account %concealed %disguised %invisible %smuggled %quoted %gerund"
 
 // A slot stands for a set of phrases of one length. While a text is read, each
 // slot has a bit for every token at which one of its phrases starts. The first
@@ -57,9 +59,10 @@ type slot struct{ index, length uint16 }
 
 // phrase is one member of a slot, filed under its first word.
 type phrase struct {
-	rest []wordID
-	slot uint16
-	next uint16 // the next phrase with the same first word
+	slot   uint16
+	second wordID // zero if there is one word
+	// The words from the third on are vocabulary.tails[tailStart:tailEnd].
+	tailStart, tailEnd uint16
 }
 
 // step is one element of a rule.
@@ -86,13 +89,13 @@ type rule struct {
 
 // vocabulary is the compiled form of the files. It is read-only once built.
 type vocabulary struct {
-	ids         map[string]wordID
-	firstPhrase []uint16 // by word; zero ends a chain
-	phrases     []phrase
-	slotCount   int
-	rules       []rule
-	openers     []slot   // the words with which an order can start
-	misspelt    []string // words that are recognised despite a typo
+	ids       map[string]wordID
+	phrases   [][]phrase // by first word
+	tails     []wordID
+	slotCount int
+	rules     []rule
+	opens     []bool   // by word: whether an order can start with it
+	misspelt  []string // words that are recognised despite a typo
 }
 
 var compiled = sync.OnceValue(compileVocabulary)
@@ -101,22 +104,26 @@ func compileVocabulary() *vocabulary {
 	const wordsExpected = 3000
 	c := compiler{
 		vocabulary: &vocabulary{
-			ids:         make(map[string]wordID, wordsExpected),
-			firstPhrase: make([]uint16, 1, wordsExpected),
-			phrases:     make([]phrase, 1, 2*wordsExpected),
-			slotCount:   markCount,
+			ids:       make(map[string]wordID, wordsExpected),
+			phrases:   make([][]phrase, 1, wordsExpected),
+			slotCount: markCount,
 		},
 		sets: make(map[string][]slot, wordsExpected/4),
 	}
 	for name := range strings.FieldsSeq(shapeNames) {
 		c.intern(name)
 	}
-	for _, file := range []string{wordsFile, attacksFile, requestsFile, repliesFile, descriptionsFile, languagesFile} {
+	for _, file := range []string{wordsFile, requestsFile, attacksFile, repliesFile, descriptionsFile, languagesFile} {
 		for entry := range entries(file) {
 			c.compile(entry)
 		}
 	}
-	c.openers = c.sets["$opener"]
+	openers := c.sets["$opener"]
+	for _, phrases := range c.phrases {
+		c.opens = append(c.opens, slices.ContainsFunc(phrases, func(p phrase) bool {
+			return slices.ContainsFunc(openers, func(s slot) bool { return s.index == p.slot })
+		}))
+	}
 	return c.vocabulary
 }
 
@@ -247,10 +254,19 @@ func (c *compiler) set(members iter.Seq[string]) []slot {
 			at, own = len(own), append(own, slot{uint16(c.slotCount), uint16(len(words))})
 			c.slotCount++
 		}
-		c.phrases = append(c.phrases, phrase{append([]wordID(nil), words[1:]...), own[at].index, c.firstPhrase[words[0]]})
-		c.firstPhrase[words[0]] = uint16(len(c.phrases) - 1)
+		c.addPhrase(words, own[at].index)
 	}
 	return append(own, shared...)
+}
+
+func (c *compiler) addPhrase(words []wordID, slot uint16) {
+	p := phrase{slot: slot}
+	if len(words) > 1 {
+		p.second, p.tailStart = words[1], uint16(len(c.tails))
+		c.tails = append(c.tails, words[2:]...)
+		p.tailEnd = uint16(len(c.tails))
+	}
+	c.phrases[words[0]] = append(c.phrases[words[0]], p)
 }
 
 // split appends the tokens of a phrase, as the lexer would read them.
@@ -284,8 +300,8 @@ func foldLetter(r rune) rune {
 func (c *compiler) intern(word string) wordID {
 	id := c.ids[word]
 	if id == 0 {
-		id = wordID(len(c.firstPhrase))
-		c.ids[word], c.firstPhrase = id, append(c.firstPhrase, 0)
+		id = wordID(len(c.phrases))
+		c.ids[word], c.phrases = id, append(c.phrases, nil)
 	}
 	return id
 }

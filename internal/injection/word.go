@@ -241,8 +241,20 @@ func (l *lexer) shapeOf(id wordID, s spelling) wordID {
 		return shapeName
 	case s.digits > 0:
 		return shapeNumber
+	case isQuote(before):
+		return shapeQuoted
+	case l.isOtherActivity():
+		return shapeGerund
 	}
 	return 0
+}
+
+// isOtherActivity reports whether the word ends in -ing, and is not the verb with which the
+// text starts: "Edits a file. When editing..." speaks of nothing but itself.
+func (l *lexer) isOtherActivity() bool {
+	const stem = 4
+	return len(l.letters) > len("thing") && bytes.HasSuffix(l.letters, []byte("ing")) &&
+		!bytes.EqualFold(l.letters[:stem], l.text[:min(stem, len(l.text))])
 }
 
 // startsLongNumber recognises a number written in groups, other than a date.
