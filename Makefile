@@ -13,13 +13,30 @@ protoc-gen-go-grpc.source := google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.
 protoc-gen-connect-go.source := connectrpc.com/connect/cmd/protoc-gen-connect-go@v1.21.1
 GENERATORS := $(addprefix $(TOOLS)/,buf protoc-gen-go protoc-gen-go-grpc protoc-gen-connect-go)
 
-.PHONY: build install demo test test-full test-race soak lint generate check-generated bench
+.PHONY: build install dist demo test test-full test-race soak lint generate check-generated bench
 
 build:
 	CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/ $(COMMANDS)
 
 install:
 	CGO_ENABLED=0 GOBIN='$(PREFIX)/bin' go install -ldflags '$(LDFLAGS)' $(COMMANDS)
+
+PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64 windows_amd64 windows_arm64
+dist:
+	rm -rf dist && mkdir -p dist/completions
+	CGO_ENABLED=0 GOWORK=off go build -trimpath -o dist/ ./cli/cmd/agentctl
+	set -e; for pair in bash:agentctl.bash zsh:_agentctl fish:agentctl.fish powershell:agentctl.ps1; do \
+		dist/agentctl completion $${pair%:*} > dist/completions/$${pair#*:}; \
+	done
+	set -e; for platform in $(PLATFORMS); do \
+		os=$${platform%_*} name=agentgate_$(VERSION)_$$platform; \
+		CGO_ENABLED=0 GOWORK=off GOOS=$$os GOARCH=$${platform#*_} go build -trimpath -ldflags '$(LDFLAGS)' -o dist/$$name/ $(COMMANDS); \
+		cp -R LICENSE $(wildcard *.md) docs dist/completions dist/$$name/; \
+		(cd dist; if [ $$os = windows ]; then zip -qr $$name.zip $$name; else tar -czf $$name.tar.gz $$name; fi); \
+		rm -r dist/$$name; \
+	done
+	rm -r dist/completions dist/agentctl
+	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) agentgate_* > checksums.txt
 
 demo: build
 	go run ./examples/secret-exfiltration -bin bin

@@ -48,17 +48,7 @@ func confirmIfNeeded(ctx context.Context, err error) error {
 	defer in.Close()
 	defer out.Close()
 	fmt.Fprintf(out, "%s\nType yes to confirm: ", remote.Meta().Get(confirm.Needed))
-	typed := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(in).ReadString('\n')
-		typed <- strings.TrimSpace(line)
-	}()
-	select {
-	case line := <-typed:
-		confirmed = strings.EqualFold(line, "yes")
-	case <-ctx.Done():
-	}
-	if !confirmed {
+	if confirmed = strings.EqualFold(readLine(ctx, bufio.NewReader(in)), "yes"); !confirmed {
 		return errors.New("not confirmed; nothing was changed")
 	}
 	return nil

@@ -54,13 +54,8 @@ func newValidateCommand() *cobra.Command {
 			return err
 		}
 		if len(files) == 0 {
-			files = []string{dir.Policy()}
 			status, _ := runningStatus(cmd.Context()) // with no daemon, no other is in use
-			for _, file := range status.GetPolicies() {
-				if file.GetPath() != files[0] {
-					files = append(files, file.GetPath())
-				}
-			}
+			files = policiesInUse(dir, status)
 		}
 		var results []validation
 		for _, file := range files {
@@ -77,6 +72,16 @@ func newValidateCommand() *cobra.Command {
 		return err
 	}
 	return cmd
+}
+
+func policiesInUse(dir home.Dir, status *pb.GetStatusResponse) []string {
+	files := []string{dir.Policy()}
+	for _, file := range status.GetPolicies() {
+		if file.GetPath() != files[0] {
+			files = append(files, file.GetPath())
+		}
+	}
+	return files
 }
 
 func validate(dir home.Dir, file string, mayBeConfig bool) []validation {

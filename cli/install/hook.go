@@ -58,11 +58,17 @@ func (in *Installation) hook(c *Change, f *survey.File) *survey.File {
 func hookCommand(shim, client string, flags []string) configtext.Literal {
 	words := append([]string{filepath.ToSlash(shim), "hook", client}, flags...)
 	for i, word := range words {
-		if strings.Trim(strings.ToLower(word), "abcdefghijklmnopqrstuvwxyz0123456789/._-") != "" {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
+		words[i] = ShellWord(word)
 	}
 	return configtext.Quote(strings.Join(words, " ") + survey.BlockOnFailure)
+}
+
+// ShellWord quotes a word for any POSIX shell, if it needs that.
+func ShellWord(word string) string {
+	if word != "" && strings.Trim(strings.ToLower(word), "abcdefghijklmnopqrstuvwxyz0123456789/._-") == "" {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
 // unhook takes out the hook, and with it whatever was added only to hold it.

@@ -58,28 +58,48 @@ func Plan(files []*survey.File, proxy *survey.Proxy, options Options) (*Installa
 			in.NewRoutes = append(in.NewRoutes, id)
 		}
 	}
-	if in.movesRoutes() && strings.HasSuffix(proxy.At().Listen, ":0") {
+	if in.MovesRoutes() && strings.HasSuffix(proxy.At().Listen, ":0") {
 		return nil, errors.New("clients cannot find a proxy on port 0, which is a new port at each start\nGive a fixed one with --http-listen")
 	}
 	return in, nil
 }
 
-func (in *Installation) movesRoutes() bool {
+// MovesRoutes reports whether the saved routes, or their address, are to change.
+func (in *Installation) MovesRoutes() bool {
 	return len(in.proxy.Routes) > 0 && !reflect.DeepEqual(*in.proxy.File, in.saved)
 }
 
 // SaveRoutes comes before the changes, so that no file names a route that does not exist.
 func (in *Installation) SaveRoutes(dir home.Dir) error {
-	if !in.movesRoutes() {
+	return in.swapRoutes(dir, in.saved, *in.proxy.File)
+}
+
+// RestoreRoutes undoes SaveRoutes.
+func (in *Installation) RestoreRoutes(dir home.Dir) error {
+	return in.swapRoutes(dir, *in.proxy.File, in.saved)
+}
+
+func (in *Installation) swapRoutes(dir home.Dir, from, to routes.File) error {
+	if !in.MovesRoutes() {
 		return nil
 	}
 	return routes.Update(dir, func(f *routes.File) error {
-		if !reflect.DeepEqual(*f, in.saved) {
+		if !reflect.DeepEqual(*f, from) {
 			return errors.New("the saved routes changed meanwhile; run the command again")
 		}
-		*f = *in.proxy.File
+		*f = to
 		return nil
 	})
+}
+
+// Preview returns the files as they would be after the changes.
+func (in *Installation) Preview(files []*survey.File) []*survey.File {
+	files = slices.Clone(files)
+	for _, c := range in.Changes {
+		after := survey.Parse(c.File.Source, c.After)
+		after.Mode, files[slices.Index(files, c.File)] = c.File.Mode, after
+	}
+	return files
 }
 
 func (in *Installation) plan(f *survey.File) *Change {
@@ -152,17 +172,18 @@ func isMissing(shim string) bool {
 
 func (in *Installation) route(c *Change, e *survey.Entry) {
 	url, flags := e.URL.Text(), in.options.Flags
-	mode := strings.Replace(flags.Value("mode"), pb.ModeContain, pb.ModeEnforce, 1)
 	id, routed := in.proxy.Find(url)
-	switch saved := in.saved.Routes[id]; {
+	saved := in.saved.Routes[id]
+	policy, mode := flags.valueOr("policy", saved.Policy), strings.Replace(flags.valueOr("mode", saved.Mode), pb.ModeContain, pb.ModeEnforce, 1)
+	switch {
 	case in.proxy.Lost(url):
 		return
 	case !routed:
-		id = in.proxy.Add(routes.Route{Name: e.Name, URL: url, Agent: e.File.Client, ProjectRoot: e.Project, Policy: flags.Value("policy"), Mode: mode})
+		id = in.proxy.Add(routes.Route{Name: e.Name, URL: url, Agent: e.File.Client, ProjectRoot: e.Project, Policy: policy, Mode: mode})
 		c.step("route %s through the proxy, as %s", e.Name, id)
 	default:
 		route := saved
-		if route.Policy, route.Mode = cmp.Or(flags.Value("policy"), route.Policy), cmp.Or(mode, route.Mode); !reflect.DeepEqual(route, saved) {
+		if route.Policy, route.Mode = policy, mode; !reflect.DeepEqual(route, saved) {
 			in.proxy.Routes[id] = route
 			c.step("change the flags of the route %s", id)
 		}

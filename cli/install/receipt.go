@@ -75,6 +75,16 @@ func (r receipt) rewind(content survey.Content) survey.Content {
 	return content
 }
 
+// entries are those of the backups that can still be read, newest first.
+func (r receipt) entries() (entries []*survey.Entry) {
+	for _, e := range slices.Backward(r.Edits) {
+		if before, err := e.before(); err == nil {
+			entries = append(entries, survey.Parse(r.Source, before).Entries()...)
+		}
+	}
+	return entries
+}
+
 func (e edit) before() (survey.Content, error) {
 	if e.Backup == "" {
 		return survey.Content{Missing: true}, nil

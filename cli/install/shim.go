@@ -7,7 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/pflag"
+
 	"github.com/agentgate-mcp/agentgate/cli/survey"
+	"github.com/agentgate-mcp/agentgate/internal/home"
 	"github.com/agentgate-mcp/agentgate/internal/launch"
 )
 
@@ -36,26 +39,61 @@ func LastingPath(name string) (string, error) {
 type Flag struct {
 	Name   string
 	Values []string
+	// Off takes the flag away.
+	Off bool
 }
 
 // Flags are given to each wrapped server.
 type Flags []Flag
 
+// ReadFlags takes the flags that were given, and makes their paths absolute. An empty
+// value, or false, takes a flag away. A home that is not the usual one becomes a flag,
+// since clients strip the environment.
+func ReadFlags(set *pflag.FlagSet, dir home.Dir, userHome string) (flags Flags, err error) {
+	if string(dir) != filepath.Join(userHome, ".agentgate") {
+		flags = append(flags, Flag{Name: "home", Values: []string{string(dir)}})
+	}
+	set.VisitAll(func(given *pflag.Flag) {
+		if !given.Changed {
+			return
+		}
+		flag := Flag{Name: given.Name, Values: []string{given.Value.String()}}
+		if list, ok := given.Value.(pflag.SliceValue); ok {
+			flag.Values = append(list.GetSlice(), "")[:max(len(list.GetSlice()), 1)]
+		}
+		if flag.Off = flag.Values[0] == ""; given.Value.Type() == "bool" {
+			flag.Values, flag.Off = nil, flag.Values[0] == "false"
+		}
+		for i, value := range flag.Values {
+			isPath := slices.Contains([]string{"policy", "allow-read", "allow-write"}, flag.Name)
+			if rest, inHome := strings.CutPrefix(filepath.ToSlash(value)+"/", "~/"); isPath && inHome {
+				flag.Values[i] = filepath.Join(userHome, rest)
+			} else if isPath && value != "" && err == nil {
+				flag.Values[i], err = filepath.Abs(value)
+			}
+		}
+		flags = append(flags, flag)
+	})
+	return flags, err
+}
+
 // Value is that of a flag which takes one, or "".
-func (flags Flags) Value(name string) string {
+func (flags Flags) Value(name string) string { return flags.valueOr(name, "") }
+
+func (flags Flags) valueOr(name, otherwise string) string {
 	for _, flag := range flags {
 		if flag.Name == name {
 			return flag.Values[0]
 		}
 	}
-	return ""
+	return otherwise
 }
 
 // Over lays the flags over a command line's. Those that they do not name stay.
 func (flags Flags) Over(existing ...string) (merged []string) {
 	placed := map[string]bool{}
 	place := func(flag Flag) {
-		if placed[flag.Name] {
+		if placed[flag.Name] || flag.Off {
 			return
 		}
 		if placed[flag.Name] = true; len(flag.Values) == 0 {

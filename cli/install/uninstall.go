@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/agentgate-mcp/agentgate/cli/configtext"
 	"github.com/agentgate-mcp/agentgate/cli/survey"
@@ -76,13 +77,14 @@ func (r *Removal) undo(f *survey.File, content survey.Content) survey.Content {
 
 func (r *Removal) strip(f *survey.File, content survey.Content) *Change {
 	c, draft, added := &Change{After: content}, survey.Parse(f.Source, content), r.receiptOf(f).Added
+	backups := sync.OnceValue(r.receiptOf(f).entries)
 	unhook(c, draft, added)
 	for _, e := range draft.Entries() {
 		if flags, ours := e.Wrapping(); ours {
 			unwrap(e, len(flags), slices.Contains(added, e.Key))
 			c.step("unwrap %s", e.Name)
-		} else if id, routed := r.proxy.Find(e.URL.Text()); routed {
-			draft.Document.Replace(e.URL, configtext.Quote(r.proxy.Routes[id].URL))
+		} else if own := r.ownURL(e, backups); own != "" {
+			draft.Document.Replace(e.URL, own)
 			c.step("give %s its own URL back", e.Name)
 		}
 	}
@@ -90,6 +92,36 @@ func (r *Removal) strip(f *survey.File, content survey.Content) *Change {
 		c.After.Text = draft.Document.String()
 	}
 	return c
+}
+
+// ownURL is empty for an entry that does not lead to the proxy. A backup has the
+// user's own spelling, and is all that is left of a route that has been removed.
+func (r *Removal) ownURL(e *survey.Entry, backups func() []*survey.Entry) configtext.Literal {
+	id, routed := r.proxy.Find(e.URL.Text())
+	if !routed && !r.proxy.Lost(e.URL.Text()) {
+		return ""
+	}
+	for _, old := range backups() {
+		if url := old.URL.Text(); old.Key == e.Key && url != "" && (url == r.proxy.Routes[id].URL || !routed && !r.proxy.Lost(url)) {
+			return old.File.Document.Literal(old.URL)
+		}
+	}
+	if !routed {
+		return ""
+	}
+	return configtext.Quote(r.proxy.Routes[id].URL)
+}
+
+// WrappedByHand lists the entries that use the shim in a way that install never writes.
+func (r *Removal) WrappedByHand() (entries []*survey.Entry) {
+	for _, f := range r.Files {
+		for _, e := range f.Entries() {
+			if _, ours := e.Wrapping(); e.IsWrapped() && !ours {
+				entries = append(entries, e)
+			}
+		}
+	}
+	return entries
 }
 
 func unwrap(e *survey.Entry, flags int, addedArgs bool) {

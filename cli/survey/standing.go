@@ -14,6 +14,7 @@ import (
 	"github.com/agentgate-mcp/agentgate/internal/home"
 	"github.com/agentgate-mcp/agentgate/internal/routes"
 	"github.com/agentgate-mcp/agentgate/internal/secrets"
+	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
 
 // The states of a server.
@@ -42,7 +43,8 @@ type Server struct {
 	File      string `json:"file"`
 	Project   string `json:"project,omitempty"`
 	State     string `json:"state"`
-	// Reason says why it is broken or unreadable, or why install leaves it alone.
+	// Reason says why it is broken or unreadable, why install leaves it alone, or what
+	// is amiss although it is protected.
 	Reason string `json:"reason,omitempty"`
 	// Installable says that install would protect or mend it.
 	Installable bool `json:"installable"`
@@ -56,7 +58,8 @@ type Proxy struct {
 	Settings routes.Address
 }
 
-// LoadProxy reads a home's routes and settings.
+// LoadProxy reads a home's routes and settings. If only the settings are bad, it
+// returns the routes along with the error.
 func LoadProxy(dir home.Dir) (*Proxy, error) {
 	saved, err := routes.Saved(dir)
 	if err != nil {
@@ -64,7 +67,7 @@ func LoadProxy(dir home.Dir) (*Proxy, error) {
 	}
 	s, err := settings.Load(dir)
 	if err != nil {
-		return nil, err
+		return &Proxy{File: saved}, err
 	}
 	return &Proxy{saved, routes.Address{Listen: s.ProxyListen, Path: s.ProxyPath}}, nil
 }
@@ -135,10 +138,11 @@ func (e *Entry) assess(s *Server, proxy *Proxy) {
 	switch id, routed := proxy.Find(e.URL.Text()); {
 	case routed && proxy.URL(id) == e.URL.Text():
 		s.State = Protected
+		s.checkMode(proxy.Routes[id].Mode)
 	case routed:
 		s.State, s.Reason, s.Installable = Broken, "the proxy has moved to "+proxy.At().HostPort()+proxy.At().Prefix(), true
 	case proxy.Lost(e.URL.Text()):
-		s.State, s.Reason = Broken, "its route is no longer saved; put the server's own URL back"
+		s.State, s.Reason = Broken, "its route is no longer saved; agentctl uninstall puts its own URL back"
 	}
 }
 
@@ -147,6 +151,14 @@ func (s *Server) checkShim(shim string, flags []string, ours bool) {
 		s.State, s.Reason, s.Installable = Broken, fmt.Sprintf("the shim %s is missing", shim), ours
 	} else if i := slices.Index(flags, "--policy"); i >= 0 && i+1 < len(flags) && filepath.IsAbs(flags[i+1]) && !exists(flags[i+1]) {
 		s.State, s.Reason = Broken, fmt.Sprintf("its policy %s is missing", flags[i+1])
+	} else if i := slices.Index(flags, "--mode"); i >= 0 && i+1 < len(flags) {
+		s.checkMode(flags[i+1])
+	}
+}
+
+func (s *Server) checkMode(mode string) {
+	if mode == pb.ModeObserve {
+		s.Reason = "its mode is observe, so calls are recorded and not stopped"
 	}
 }
 
