@@ -17,6 +17,8 @@ var localChanges = map[string]string{
 	pb.ChangeLogout:      "log out of",
 	pb.ChangeAddRoute:    "save the route",
 	pb.ChangeRemoveRoute: "remove the route",
+	pb.ChangeInstall:     "run agentctl install",
+	pb.ChangeUninstall:   "uninstall AgentGate",
 }
 
 func describeChange(request *pb.PermitRequest) string {

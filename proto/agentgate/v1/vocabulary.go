@@ -138,4 +138,6 @@ const (
 	ChangeLogout      = "logout"
 	ChangeAddRoute    = "add-route"
 	ChangeRemoveRoute = "remove-route"
+	ChangeInstall     = "install"
+	ChangeUninstall   = "uninstall"
 )
