@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -47,6 +48,21 @@ rules:
 	if calls := server.Calls(); len(calls) != 1 {
 		t.Errorf("the server got %s", calls)
 	}
+}
+
+func TestPolicyJudgesEachOfAThousandPaths(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	w.Policy("rules:\n  - {id: project, paths: ./**, decision: allow}\n")
+	shim := w.Connect(w.Fixture(harness.Script{}).Wrapped()...)
+	paths := make([]string, 1000)
+	for i := range paths {
+		paths[i] = w.InProject("src", strconv.Itoa(i))
+	}
+	shim.MustCall("echo", harness.Args{"paths": paths})
+	paths[999] = "src/../../diary"
+	mustBeRefused(t, shim.Call("echo", harness.Args{"paths": paths}), w.InHome("diary"))
+	expectResult(t, w.Ctl("policy", "replay", w.Write("draft.yaml", harness.AllowAll)), 0, "1 of 2 calls would change")
 }
 
 func TestPolicyTransformationsReachTheServerAndTheRecord(t *testing.T) {

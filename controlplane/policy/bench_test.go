@@ -24,11 +24,19 @@ func manyRules(n int) string {
 	return source.String() + "  - id: last\n    paths: [\"${PROJECT_ROOT}/**\"]\n    decision: allow\n"
 }
 
+// readMany is a call on n different files, each of which exists.
+func (w *world) readMany(n int) string {
+	files := make([]string, n)
+	for i := range files {
+		files[i] = fmt.Sprintf("$P/src/file%d.go", i)
+		w.must(os.WriteFile(w.expand(files[i]), nil, 0o600))
+	}
+	return `read_multiple_files {"paths":["` + strings.Join(files, `","`) + `"]}`
+}
+
 func BenchmarkJudge(b *testing.B) {
 	w := newWorld(b)
-	read := func(n int) string {
-		return `read_file {"paths":["$P/src/main.go"` + strings.Repeat(`,"$P/README.md"`, n-1) + `]}`
-	}
+	read := func(n int) string { return strings.Replace(w.readMany(n), "read_multiple_files", "read_file", 1) }
 	for _, c := range []struct {
 		name  string
 		bound *Bound
@@ -65,8 +73,8 @@ func BenchmarkCall(b *testing.B) {
 		{"read_file", `read_file {"path":"$P/src/main.go"}`},
 		{"write_file 32 KB", `write_file {"path":"$P/src/new.go","content":"` + strings.Repeat(`a line of code\n`, 2048) + `"}`},
 		{"read_file relative", `read_file {"path":"src/main.go"}`},
-		{"100 paths", `read_multiple_files {"paths":["$P/src/main.go"` + strings.Repeat(`,"$P/README.md"`, 99) + `]}`},
-		{"1000 paths", `read_multiple_files {"paths":["$P/src/main.go"` + strings.Repeat(`,"$P/README.md"`, 999) + `]}`},
+		{"100 paths", w.readMany(100)},
+		{"1000 paths", w.readMany(1000)},
 	} {
 		r, _ := w.request(balanced, c[1])
 		b.Run(c[0], func(b *testing.B) {

@@ -128,7 +128,8 @@ func (c *client) list(method, member, identity string) ([]string, error) {
 			names = append(names, entry.Get(identity).Text())
 		}
 		cursor := result.Get("nextCursor")
-		if cursor.Text() == "" {
+		// An empty cursor is one in the modern era, but older servers end their lists with it.
+		if cursor.Kind() != jsontree.String || cursor.Text() == "" && c.meta == nil {
 			return names, nil
 		}
 		params["cursor"] = jsontext.Value(cursor.Raw())

@@ -38,6 +38,17 @@ func TestAServerThatRefusesTheHandshakeIsAskedAsAModernOne(t *testing.T) {
 	}
 }
 
+func TestAnEmptyCursorEndsOnlyALegacyList(t *testing.T) {
+	answers := map[string]string{"initialize": offersTools, "server/discover": offersTools, "tools/list": `"result":{"tools":[],"nextCursor":""}`}
+	if _, err := askServer(t, answers); err != nil {
+		t.Error(err)
+	}
+	answers["initialize"] = `"error":{"code":-32601}`
+	if _, err := askServer(t, answers); err == nil || !strings.Contains(err.Error(), "pages") {
+		t.Errorf("the cursor was not followed: %v", err)
+	}
+}
+
 func TestAListThatNeverEndsIsAnError(t *testing.T) {
 	for want, name := range map[string]string{"more than 1000 pages": "a", "more than 64 MiB": strings.Repeat("a", 1<<20)} {
 		_, err := askServer(t, map[string]string{"initialize": offersTools, "tools/list": `"result":{"tools":[{"name":"` + name + `"}],"nextCursor":"again"}`})

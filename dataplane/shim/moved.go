@@ -1,21 +1,31 @@
 package shim
 
+import "strings"
+
 // replacement says what has taken the place of one of mcp-firewall's flags.
 func replacement(flag string) string {
 	const inConfig = " in config.yaml, in AgentGate's home"
 	switch flag {
-	case "discover", "discover-out", "discover-timeout", "protocol-version":
-		return "use 'agentctl discover -- COMMAND'"
-	case "enable", "disable", "status":
+	case "discover", "discover-out":
+		return "use 'agentctl discover -- COMMAND > FILE'"
+	case "discover-timeout", "protocol-version":
+		return "use 'agentctl discover --" + strings.TrimPrefix(flag, "discover-") + " VALUE -- COMMAND'"
+	case "enable":
+		return "use 'agentctl enable'; a server with --enabled-file is enforced only once you create that file"
+	case "disable", "status":
 		return "use 'agentctl " + flag + "'"
-	case "host-scan", "host-output", "host-root", "host-depth":
+	case "host-scan", "host-output":
 		return "use 'agentctl scan'"
+	case "host-root", "host-depth":
+		return "use --root DIR with 'agentctl scan' or 'agentctl install'"
 	case "host-install", "host-backup", "host-routes":
 		return "use 'agentctl install'"
 	case "host-dry-run":
 		return "use 'agentctl install --dry-run'"
-	case "host-uninstall", "host-restore":
+	case "host-uninstall":
 		return "use 'agentctl uninstall'"
+	case "host-restore":
+		return "use 'agentctl uninstall --restore'"
 	case "host-http-listen":
 		return "set proxy.listen" + inConfig
 	case "host-http-path":
