@@ -2,6 +2,10 @@ package e2e_test
 
 import (
 	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/agentgate-mcp/agentgate/e2e/harness"
@@ -53,4 +57,23 @@ func TestStartPicksAServer(t *testing.T) {
 	expectResult(t, runAgentgate(w, "start", "--name", "remote"), 1, "--upstream")
 	expectResult(t, runAgentgate(w, "start", "agentgate.policy.yml"), 1, "not a gateway config")
 	expectResult(t, runAgentgate(w, "start", w.Write("typo.yml", "servers:\n  - {id: a, comand: b}\n")), 1, "typo.yml:2:13", `"command"`)
+}
+
+// Every flag in the manual's tables for mcp-firewall is one of ours, or names its replacement.
+func TestEveryFlagOfMCPFirewallIsAnswered(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	help := runAgentgate(w, "--help").Stdout
+	_, page, _ := strings.Cut(w.Read(filepath.Join(harness.Repository(), "docs", "migrating.md")), "## From mcp-firewall")
+	flags, flag := 0, regexp.MustCompile(`--[a-z-]+`)
+	for _, cell := range regexp.MustCompile("(?m)^\\| `--[^|]*").FindAllString(page, -1) {
+		for _, name := range flag.FindAllString(cell, -1) {
+			if flags++; !slices.Contains(flag.FindAllString(help, -1), name) {
+				expectResult(t, runAgentgate(w, name), 2, name+" is not a flag of agentgate: ")
+			}
+		}
+	}
+	if flags < 50 {
+		t.Errorf("only %d flags were found in the manual", flags)
+	}
 }
