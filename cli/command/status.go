@@ -11,7 +11,6 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/agentgate-mcp/agentgate/internal/login"
 	"github.com/agentgate-mcp/agentgate/internal/termtext"
 	"github.com/agentgate-mcp/agentgate/internal/version"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
@@ -50,9 +49,7 @@ func printStatus(w io.Writer, status *pb.GetStatusResponse) error {
 	if proxy := status.GetProxy(); proxy != nil {
 		t.row("Proxy", describeProxy(proxy))
 	}
-	printSection(t, "Saved routes", status.GetProxy().GetRoutes(), func(route *pb.SavedRoute) []string {
-		return []string{route.GetId(), route.GetOrigin(), route.GetAgent(), describeLogin(route.GetLogin())}
-	})
+	printSection(t, "Saved routes", status.GetProxy().GetRoutes(), routeCells)
 	printSection(t, "Policies", status.GetPolicies(), func(file *pb.PolicyFile) []string {
 		return []string{file.GetPath(), fmt.Sprintf("%.12s", cmp.Or(file.GetDigest(), "not in force")), strings.Join(file.GetServers(), ", ")}
 	})
@@ -90,10 +87,6 @@ func describeProxy(proxy *pb.Proxy) string {
 		return proxy.GetState()
 	}
 	return fmt.Sprintf("on %s, process %d%s", proxy.GetListen(), proxy.GetPid(), when(proxy.GetRestarts() > 0, fmt.Sprintf(", restarts: %d", proxy.GetRestarts())))
-}
-
-func describeLogin(state string) string {
-	return map[string]string{login.StateActive: "logged in", login.StateNeeded: "needs a login"}[state]
 }
 
 func newVersionCommand() *cobra.Command {

@@ -41,7 +41,7 @@ func harmless(arguments []string) bool {
 		return among(words[1], "", "templates", "explain", "test", "replay", "suggest", "history", "schema")
 	case "tools":
 		return among(words[1], "", "list", "diff", "reject")
-	case "sessions", "daemon":
+	case "sessions", "daemon", "routes":
 		return among(words[1], "", "list", "start", "status")
 	}
 	return false

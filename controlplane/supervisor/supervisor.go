@@ -152,7 +152,7 @@ func (s *Supervisor) Status() (*pb.Proxy, []*pb.Alert) {
 	if len(s.saved.Routes) == 0 {
 		return nil, alerts
 	}
-	proxy := &pb.Proxy{State: pb.ProxyStarting, Pid: int32(s.pid), Listen: s.listen, Restarts: s.restarts}
+	proxy := &pb.Proxy{State: pb.ProxyStarting, Pid: int32(s.pid), Listen: s.listen, Restarts: s.restarts, Path: s.saved.Address(s.Settings).Path, Problem: s.problem}
 	if s.pid != 0 {
 		proxy.State = pb.ProxyRunning
 	} else if s.problem != "" {

@@ -59,10 +59,10 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	switch {
 	case response.StatusCode == http.StatusUnauthorized:
 		err = t.demand("needs a login")
-	case response.StatusCode == http.StatusForbidden && lacksScope(challenge):
+	case response.StatusCode == http.StatusForbidden && LacksScope(challenge):
 		err = t.demand("needs a login that grants more")
 	default:
-		if login.Needed && login.Tokens.Access != "" && !lacksScope(login.Challenge) && response.StatusCode < http.StatusMultipleChoices {
+		if login.Needed && login.Tokens.Access != "" && !LacksScope(login.Challenge) && response.StatusCode < http.StatusMultipleChoices {
 			t.note(ctx, login, false, "")
 		}
 		return response, nil
@@ -72,7 +72,8 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	return nil, err
 }
 
-func lacksScope(challenge string) bool { return strings.Contains(challenge, "insufficient_scope") }
+// LacksScope reports whether a challenge asks for more than a token grants.
+func LacksScope(challenge string) bool { return strings.Contains(challenge, "insufficient_scope") }
 
 func (t *Transport) demand(need string) error {
 	return &Error{fmt.Sprintf("The server %s. Ask the user to run `agentctl login %s` in a terminal, then try again.", need, t.Route)}

@@ -4,10 +4,13 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"reflect"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -22,6 +25,7 @@ import (
 const (
 	// secretPrefix lets the detector know a route's secret, as in a client's config that an agent reads.
 	secretPrefix    = "agr_"
+	lockName        = "routes.lock"
 	revocationLimit = 5 * time.Second
 )
 
@@ -40,7 +44,7 @@ func Update(dir home.Dir, change func(*File) error) error {
 	if err := dir.Create(); err != nil {
 		return err
 	}
-	lock, err := lockfile.Wait(dir.Join("routes.lock"))
+	lock, err := lockfile.Wait(dir.Join(lockName))
 	if err != nil {
 		return err
 	}
@@ -80,6 +84,27 @@ func endLogin(store login.Store) error {
 	defer cancel()
 	_ = ended.Revoke(ctx)
 	return nil
+}
+
+// KeepLogin stores a new login, unless its last route was removed while the person logged in.
+func KeepLogin(ctx context.Context, dir home.Dir, upstream string, fresh login.Login) error {
+	lock, err := lockfile.Wait(dir.Join(lockName))
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	f, err := Saved(dir)
+	if err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(f.IDs(), func(id string) bool { return f.Routes[id].URL == upstream }) {
+		return errors.New("its route has been removed")
+	}
+	_, err = login.For(dir, upstream).Update(ctx, func(kept *login.Login) error {
+		*kept = fresh
+		return nil
+	})
+	return err
 }
 
 func (f *File) save(file string) error {
@@ -122,3 +147,27 @@ func (f *File) Add(route Route) string {
 
 // Remove deletes a route.
 func (f *File) Remove(id string) { delete(f.Routes, id) }
+
+// Named finds a route by its id or its server's name. Routes of one name count as one
+// if they share a login.
+func (f *File) Named(name string) (id string, err error) {
+	if _, found := f.Routes[name]; found {
+		return name, nil
+	}
+	ids := slices.DeleteFunc(f.IDs(), func(id string) bool { return !strings.EqualFold(f.Routes[id].Name, name) })
+	if len(ids) == 0 {
+		return "", f.Missing(name)
+	}
+	if slices.ContainsFunc(ids, func(id string) bool { return f.Routes[id].URL != f.Routes[ids[0]].URL }) {
+		return "", fmt.Errorf("several servers are named %q; give one of the routes %s", name, strings.Join(ids, ", "))
+	}
+	return ids[0], nil
+}
+
+// Missing is the error for a name that no route has.
+func (f *File) Missing(name string) error {
+	if len(f.Routes) == 0 {
+		return errors.New("no route is saved\nRun: agentctl install, or agentctl routes add NAME URL")
+	}
+	return fmt.Errorf("no route is named %q; the routes are %s", name, strings.Join(f.IDs(), ", "))
+}

@@ -421,9 +421,12 @@ type Proxy struct {
 	State string `protobuf:"bytes,1,opt,name=state,proto3" json:"state,omitempty"`
 	Pid   int32  `protobuf:"varint,2,opt,name=pid,proto3" json:"pid,omitempty"`
 	// The host and port that it is bound to, while it runs.
-	Listen        string        `protobuf:"bytes,3,opt,name=listen,proto3" json:"listen,omitempty"`
-	Restarts      uint32        `protobuf:"varint,4,opt,name=restarts,proto3" json:"restarts,omitempty"`
-	Routes        []*SavedRoute `protobuf:"bytes,5,rep,name=routes,proto3" json:"routes,omitempty"`
+	Listen   string        `protobuf:"bytes,3,opt,name=listen,proto3" json:"listen,omitempty"`
+	Restarts uint32        `protobuf:"varint,4,opt,name=restarts,proto3" json:"restarts,omitempty"`
+	Routes   []*SavedRoute `protobuf:"bytes,5,rep,name=routes,proto3" json:"routes,omitempty"`
+	Path     string        `protobuf:"bytes,6,opt,name=path,proto3" json:"path,omitempty"`
+	// Why it has failed.
+	Problem       string `protobuf:"bytes,7,opt,name=problem,proto3" json:"problem,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -491,6 +494,20 @@ func (x *Proxy) GetRoutes() []*SavedRoute {
 		return x.Routes
 	}
 	return nil
+}
+
+func (x *Proxy) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *Proxy) GetProblem() string {
+	if x != nil {
+		return x.Problem
+	}
+	return ""
 }
 
 // SavedRoute leaves out whatever may be a credential.
@@ -1032,13 +1049,15 @@ const file_agentgate_v1_status_proto_rawDesc = "" +
 	" \x03(\v2\x18.agentgate.v1.ConnectionR\vconnections\x12+\n" +
 	"\x06alerts\x18\v \x03(\v2\x13.agentgate.v1.AlertR\x06alerts\x12+\n" +
 	"\x11pending_approvals\x18\f \x01(\rR\x10pendingApprovals\x12)\n" +
-	"\x05proxy\x18\r \x01(\v2\x13.agentgate.v1.ProxyR\x05proxy\"\x95\x01\n" +
+	"\x05proxy\x18\r \x01(\v2\x13.agentgate.v1.ProxyR\x05proxy\"\xc3\x01\n" +
 	"\x05Proxy\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12\x10\n" +
 	"\x03pid\x18\x02 \x01(\x05R\x03pid\x12\x16\n" +
 	"\x06listen\x18\x03 \x01(\tR\x06listen\x12\x1a\n" +
 	"\brestarts\x18\x04 \x01(\rR\brestarts\x120\n" +
-	"\x06routes\x18\x05 \x03(\v2\x18.agentgate.v1.SavedRouteR\x06routes\"x\n" +
+	"\x06routes\x18\x05 \x03(\v2\x18.agentgate.v1.SavedRouteR\x06routes\x12\x12\n" +
+	"\x04path\x18\x06 \x01(\tR\x04path\x12\x18\n" +
+	"\aproblem\x18\a \x01(\tR\aproblem\"x\n" +
 	"\n" +
 	"SavedRoute\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
