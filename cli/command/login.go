@@ -24,7 +24,7 @@ func newLoginCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "login NAME",
 		Short: "Log in to a remote server, in a browser",
-		Long:  "Log in to the remote server of a saved route, with OAuth.\nAgentGate keeps the tokens and renews them; no client or agent sees them.",
+		Long:  "Log in to the remote server of a saved route, with OAuth.\nAgentGate keeps the tokens and renews them; the client is not given them.",
 		Args:  cobra.ExactArgs(1),
 	}
 	var o authorize.Options

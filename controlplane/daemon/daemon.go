@@ -108,7 +108,7 @@ func serve(ctx context.Context, g *gate.Gate, ready func()) error {
 	service.Dashboard = board
 	service.Proxy = &supervisor.Supervisor{
 		Home: g.Home, Settings: routes.Address{Listen: g.Settings.ProxyListen, Path: g.Settings.ProxyPath},
-		Mask: g.Detector.Mask, Changed: g.StateChanged.Fire,
+		Environment: g.Settings.ProxyEnvironment, Mask: g.Detector.Mask, Changed: g.StateChanged.Fire,
 	}
 
 	gateListener, err := socket.Listen(g.Home.GateSocket())

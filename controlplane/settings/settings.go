@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/viper"
 
 	"github.com/agentgate-mcp/agentgate/controlplane/audit"
+	"github.com/agentgate-mcp/agentgate/internal/document"
 	"github.com/agentgate-mcp/agentgate/internal/home"
 	"github.com/agentgate-mcp/agentgate/internal/jsontree"
 )
@@ -38,6 +39,8 @@ type Settings struct {
 	MessageBytes, Depth int
 
 	ProxyListen, ProxyPath string
+	// ProxyEnvironment tells the proxy of the saved routes how to reach the network.
+	ProxyEnvironment []string
 }
 
 const holdByAgent = "approvals.hold_by_agent"
@@ -75,6 +78,11 @@ func Load(dir home.Dir) (*Settings, error) {
 		Depth:          read(&r, "limits.depth", jsontree.DefaultDepth, between(8, 10_000)),
 		ProxyListen:    read(&r, "proxy.listen", "127.0.0.1:17880", text),
 		ProxyPath:      read(&r, "proxy.path", "/mcp", text),
+	}
+	webProxy := read(&r, "proxy.web_proxy", "", text)
+	s.ProxyEnvironment = []string{
+		"HTTP_PROXY=" + webProxy, "HTTPS_PROXY=" + webProxy, "NO_PROXY=" + read(&r, "proxy.no_proxy", "", text),
+		"SSL_CERT_FILE=" + document.PathBeside(dir.Config(), read(&r, "proxy.ca_file", "", text)),
 	}
 	// Whoever sets the hold means it for every agent that they do not name.
 	if !r.source.IsSet("approvals.hold") {

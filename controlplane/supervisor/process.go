@@ -29,9 +29,9 @@ type process struct {
 }
 
 // start never fails: a proxy that cannot start is one that has exited.
-func start(dir home.Dir, address routes.Address, listening func(pid int, listen string)) *process {
+func (s *Supervisor) start(address routes.Address) *process {
 	p := &process{exited: make(chan struct{})}
-	reports, err := p.spawn(dir, address)
+	reports, err := p.spawn(s.Home, address, s.Environment)
 	if err != nil {
 		p.failure = fmt.Errorf("it cannot start: %w", err)
 		close(p.exited)
@@ -41,18 +41,18 @@ func start(dir home.Dir, address routes.Address, listening func(pid int, listen 
 		defer close(p.exited)
 		for lines := bufio.NewScanner(reports); lines.Scan(); {
 			if listen, ok := strings.CutPrefix(lines.Text(), routes.ReportListening); ok {
-				listening(p.cmd.Process.Pid, listen)
+				s.listening(p.cmd.Process.Pid, listen)
 			} else if cause, ok := strings.CutPrefix(lines.Text(), routes.ReportFailed); ok {
 				p.failure = errors.New(cause)
 			}
 		}
 		_ = p.cmd.Wait()
-		p.failure = cmp.Or(p.failure, fmt.Errorf("it ended (%s); see %s", p.cmd.ProcessState, dir.DaemonLog()))
+		p.failure = cmp.Or(p.failure, fmt.Errorf("it ended (%s); see %s", p.cmd.ProcessState, s.Home.DaemonLog()))
 	}()
 	return p
 }
 
-func (p *process) spawn(dir home.Dir, address routes.Address) (reports io.Reader, err error) {
+func (p *process) spawn(dir home.Dir, address routes.Address, environment []string) (reports io.Reader, err error) {
 	program, err := launch.Sibling("agentgate")
 	if err != nil {
 		return nil, err
@@ -61,7 +61,7 @@ func (p *process) spawn(dir home.Dir, address routes.Address) (reports io.Reader
 	p.cmd = exec.Command(program, "--listen", address.Listen, "--path", address.Path, "--routes", dir.Routes(), "--log", os.DevNull, "--supervised")
 	// The top of the disk is never taken for a project's root, as AgentGate's home would be.
 	p.cmd.Dir = filepath.VolumeName(program) + string(filepath.Separator)
-	p.cmd.Env, p.cmd.Stderr = launch.Environment(dir), os.Stderr
+	p.cmd.Env, p.cmd.Stderr = append(launch.Environment(dir), environment...), os.Stderr
 	if p.orders, err = p.cmd.StdinPipe(); err != nil {
 		return nil, err
 	}

@@ -26,6 +26,8 @@ const (
 type Supervisor struct {
 	Home     home.Dir
 	Settings routes.Address
+	// Environment is added to the little that the proxy inherits.
+	Environment []string
 	// Mask hides secrets in what is logged and shown.
 	Mask    func(string) string
 	Changed func()
@@ -63,7 +65,7 @@ func (s *Supervisor) Run(ctx context.Context) {
 			await(address, nil)
 			continue
 		}
-		proxy := start(s.Home, address, s.listening)
+		proxy := s.start(address)
 		await(address, proxy.exited)
 		failure := proxy.stop()
 		s.ended(failure)
@@ -161,6 +163,9 @@ func (s *Supervisor) Status() (*pb.Proxy, []*pb.Alert) {
 	}
 	for _, id := range s.saved.IDs() {
 		route := s.saved.Routes[id]
+		if route.Secret == "" {
+			alert("secret-"+id, "agentctl routes remove "+id, "The saved route %s has no secret, so it is not served. Remove it, and save it with agentctl routes add", id)
+		}
 		kept, err := login.For(s.Home, route.URL).Read()
 		if err != nil {
 			alert("login-"+id, "", "The login of %s cannot be read: %v", id, err)

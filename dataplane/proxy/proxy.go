@@ -21,6 +21,7 @@ import (
 	"github.com/agentgate-mcp/agentgate/dataplane/eventlog"
 	"github.com/agentgate-mcp/agentgate/dataplane/gateclient"
 	"github.com/agentgate-mcp/agentgate/dataplane/relay"
+	"github.com/agentgate-mcp/agentgate/internal/home"
 	"github.com/agentgate-mcp/agentgate/internal/process"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
@@ -44,8 +45,9 @@ type Options struct {
 	Upstream, RoutesFile string
 	// Path defaults to that of the routes file, or else /mcp.
 	Path string
-	// Saved means that RoutesFile is the one in AgentGate's home.
+	// Saved means that RoutesFile is the one in Home. Only its routes use the logins there.
 	Saved bool
+	Home  home.Dir
 	// AllowOrigins are the web pages that may call; see [ParseOrigin].
 	AllowOrigins []string
 	// UpstreamTimeout is how long a server has to answer, or to open a stream.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/agentgate-mcp/agentgate/dataplane/relay"
 	"github.com/agentgate-mcp/agentgate/internal/document"
+	"github.com/agentgate-mcp/agentgate/internal/login"
 	"github.com/agentgate-mcp/agentgate/internal/process"
 	"github.com/agentgate-mcp/agentgate/internal/routes"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
@@ -42,9 +43,13 @@ func (p *Proxy) newRoute(id string, spec routes.Route) (*route, error) {
 	hello.Agent, hello.Mode = cmp.Or(spec.Agent, hello.Agent), cmp.Or(spec.Mode, hello.Mode)
 	hello.PolicyFile = cmp.Or(document.PathBeside(file, spec.Policy), hello.PolicyFile)
 	hello.ProjectRoot = cmp.Or(document.PathBeside(file, spec.ProjectRoot), hello.ProjectRoot)
+	var transport http.RoundTripper = p.transport
+	if p.options.Saved && spec.Secret != "" {
+		transport = &login.Transport{Route: id, Upstream: address, Store: login.For(p.options.Home, spec.URL), Base: transport}
+	}
 	return &route{
 		proxy: p, spec: spec, url: address, hello: hello,
-		upstream: &http.Client{Transport: p.transport, CheckRedirect: checkRedirect},
+		upstream: &http.Client{Transport: transport, CheckRedirect: checkRedirect},
 		clients:  map[processKey]*client{}, sessions: map[sessionKey]*session{},
 	}, nil
 }
@@ -54,6 +59,8 @@ func (p *Proxy) newRoute(id string, spec routes.Route) (*route, error) {
 func (r *route) admit(w http.ResponseWriter, request *http.Request, rest string) bool {
 	shown := cmp.Or(rest, request.Header.Get(routes.SecretHeader))
 	switch {
+	case r.spec.Secret == "" && r.proxy.options.Saved:
+		refuse(w, http.StatusForbidden, "This saved route has no secret, so it is not served. Ask the user to run `agentctl status`.")
 	case r.spec.Secret == "" && rest != "":
 		refuse(w, http.StatusNotFound, "The proxy has no route at this path.")
 	case r.spec.Secret != "" && subtle.ConstantTimeCompare([]byte(shown), []byte(r.spec.Secret)) != 1:

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/agentgate-mcp/agentgate/dataplane/relay"
+	"github.com/agentgate-mcp/agentgate/internal/login"
 )
 
 // Limits on reaching a server.
@@ -98,6 +99,9 @@ func (a *answer) check() error {
 func (a *answer) explain(err error) error {
 	if cause := context.Cause(a.ctx); cause != nil {
 		return cause
+	}
+	if _, ok := errors.AsType[*login.Error](err); ok {
+		return relay.Undelivered{Cause: err}
 	}
 	network, isNetwork := errors.AsType[*net.OpError](err)
 	_, isUntrusted := errors.AsType[*tls.CertificateVerificationError](err)

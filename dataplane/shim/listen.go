@@ -1,6 +1,7 @@
 package shim
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -20,7 +21,8 @@ import (
 
 // proxyFlags say what to serve over HTTP.
 type proxyFlags struct {
-	listen string
+	listen     string
+	supervised bool
 	proxy.Options
 }
 
@@ -31,6 +33,8 @@ func (p *proxyFlags) register(f *pflag.FlagSet) {
 	f.StringVar(&p.Path, "path", "", "the `PATH` that clients dial (default: /mcp)")
 	f.StringSliceVar(&p.AllowOrigins, "allow-origins", nil, "let web pages of these `ORIGINS` call the proxy")
 	f.DurationVar(&p.UpstreamTimeout, "upstream-timeout", 10*time.Minute, "the `TIME` that a server has to answer, or to open a stream")
+	f.BoolVar(&p.supervised, "supervised", false, "")
+	_ = f.MarkHidden("supervised")
 }
 
 // checkProxy validates the flags of the proxy, whether or not it is asked for.
@@ -75,6 +79,15 @@ func (o *options) listen() error {
 	if err != nil {
 		return err
 	}
+	ctx, stop := onSignal()
+	defer stop()
+	if o.proxy.supervised {
+		return o.listenForDaemon(ctx, dir)
+	}
+	return o.serve(ctx, dir, func(net.Addr) {})
+}
+
+func (o *options) serve(ctx context.Context, dir home.Dir, listening func(net.Addr)) (err error) {
 	options := o.proxy.Options
 	if options.Log, err = eventlog.Open(o.log, os.Stderr); err != nil {
 		return err
@@ -83,6 +96,7 @@ func (o *options) listen() error {
 	options.Daemon = gateclient.NewDaemon(dir)
 	defer options.Daemon.Close()
 	options.Saved, options.Hello, options.Adjust = options.RoutesFile == dir.Routes(), o.hello(pb.TransportHTTP), o.inspection.override
+	options.Home = dir
 	if options.RoutesFile != "" {
 		options.Hello.ControlFiles = []string{valid(options.RoutesFile)}
 	}
@@ -94,7 +108,6 @@ func (o *options) listen() error {
 	if failure, ok := errors.AsType[*net.OpError](err); ok {
 		return fmt.Errorf("cannot listen on %s: %w", o.proxy.listen, failure.Err)
 	}
-	ctx, stop := onSignal()
-	defer stop()
+	listening(listener.Addr())
 	return server.Serve(ctx, listener)
 }

@@ -76,14 +76,14 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 func LacksScope(challenge string) bool { return strings.Contains(challenge, "insufficient_scope") }
 
 func (t *Transport) demand(need string) error {
-	return &Error{fmt.Sprintf("The server %s. Ask the user to run `agentctl login %s` in a terminal, then try again.", need, t.Route)}
+	return &Error{fmt.Sprintf("the server %s; ask the user to run `agentctl login %s` in a terminal, then try again", need, t.Route)}
 }
 
 // current renews a token that is about to expire. While it lasts, a failure to do so harms nothing.
 func (t *Transport) current(ctx context.Context) (Login, error) {
 	login, err := t.Store.Read()
 	if err != nil {
-		return login, &Error{fmt.Sprintf("The login cannot be read: %v.", err)}
+		return login, &Error{fmt.Sprintf("the server's login cannot be read: %v", err)}
 	}
 	if tokens := login.Tokens; tokens.Refresh == "" || tokens.Renew.IsZero() || time.Now().Before(tokens.Renew) {
 		return login, nil
@@ -116,7 +116,7 @@ func (t *Transport) retry(request *http.Request, refusal *http.Response, used Lo
 	request = request.Clone(request.Context())
 	if request.Body != nil && request.Body != http.NoBody {
 		if request.GetBody == nil {
-			return nil, login, &Error{"The login had to be renewed. Try again."}
+			return nil, login, &Error{"the server's login had to be renewed; try again"}
 		}
 		if request.Body, err = request.GetBody(); err != nil {
 			return nil, login, err
@@ -145,7 +145,7 @@ func (t *Transport) renew(ctx context.Context, stale Tokens) (Login, error) {
 	select {
 	case result := <-done:
 		if result.Err != nil {
-			return Login{}, &Error{fmt.Sprintf("The server's login cannot be renewed: %v. Try again later.", result.Err)}
+			return Login{}, &Error{fmt.Sprintf("the server's login cannot be renewed: %v; try again later", result.Err)}
 		}
 		return result.Val.(Login), nil
 	case <-ctx.Done():
