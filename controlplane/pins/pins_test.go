@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -167,6 +168,23 @@ func TestTwoThousandToolsChangeAtOnce(t *testing.T) {
 		t.Error("some tools still wait")
 	}
 	expectState(t, server, second[1999], Trusted)
+}
+
+func TestListingOfManyPagesIsSavedFewTimes(t *testing.T) {
+	store := newStore(t)
+	server, saves := open(t, store), 0
+	offers, _ := many(2000, "Does it.")
+	for page := range slices.Chunk(offers, 20) {
+		if check(t, server.See(page, nil)); server.unsaved == 0 {
+			saves++
+		}
+	}
+	expectState(t, server, offer("tool1999", "Does more."), Changed)
+	check(t, server.See(nil, all))
+	expectState(t, open(t, store), offer("tool1999", "Does more."), Changed)
+	if saves > 25 {
+		t.Errorf("100 pages were saved %d times", saves)
+	}
 }
 
 func TestTooManyToolsPinNothing(t *testing.T) {

@@ -87,6 +87,8 @@ type Server struct {
 
 	mu    sync.RWMutex
 	state serverState
+	// unsaved counts the tools that differ from the file.
+	unsaved int
 }
 
 // Name is the name under which the server was last seen.
@@ -126,19 +128,31 @@ func DigestOf(definition []byte) string {
 func (s *Server) See(offers []Offer, stillOffered func(name string) bool) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	next, edited := s.draft(), false
-	var records []*pb.Record
+	seen, records, added := map[string]tool{}, []*pb.Record(nil), 0
 	for _, offer := range offers {
-		before := next.Tools[offer.Name]
+		before, known := seen[offer.Name]
+		if !known {
+			before, known = s.state.Tools[offer.Name]
+		}
 		if before.latest().Digest == offer.Digest && (before.Offered.Digest == "" || len(before.Offered.Findings) == len(offer.Findings)) {
 			continue
 		}
-		after := before.seeing(offer, !next.Complete)
-		next.Tools[offer.Name], edited = after, true
-		if state := after.state(); state != Trusted {
+		if !known {
+			added++
+		}
+		seen[offer.Name] = before.seeing(offer, !s.state.Complete)
+		if state := seen[offer.Name].state(); state != Trusted {
 			records = append(records, s.notice(offer, state))
 		}
 	}
+	if stillOffered == nil && len(seen) == 0 {
+		return nil
+	}
+	if size := len(s.state.Tools) + added; stillOffered == nil && len(s.state.Tools) > manyTools && size <= MaxTools && s.unsaved+len(seen) < size/4 {
+		return s.keepUnsaved(seen, records)
+	}
+	next, edited := s.draft(), len(seen)+s.unsaved > 0
+	maps.Copy(next.Tools, seen)
 	if stillOffered != nil {
 		// A tool that came and went without being pinned needs no review.
 		maps.DeleteFunc(next.Tools, func(name string, t tool) bool {
@@ -155,6 +169,27 @@ func (s *Server) See(offers []Offer, stillOffered func(name string) bool) error 
 		return nil
 	}
 	return s.commit(next, records)
+}
+
+// Past manyTools, saving the whole file for each page would make a listing take
+// quadratic time. It is saved when a quarter of it is new, and at the last page.
+const manyTools = 256
+
+func (s *Server) keepUnsaved(seen map[string]tool, records []*pb.Record) error {
+	if err := s.record(records); err != nil {
+		return err
+	}
+	maps.Copy(s.state.Tools, seen)
+	s.unsaved += len(seen)
+	s.store.changed()
+	return nil
+}
+
+func (s *Server) record(records []*pb.Record) error {
+	if len(records) == 0 {
+		return nil
+	}
+	return s.store.log.Append(audit.Synced, records...)
 }
 
 func (t tool) seeing(offer Offer, firstSight bool) tool {
@@ -202,15 +237,13 @@ func (s *Server) draft() serverState {
 
 // commit makes a draft the state, once it is recorded and on disk.
 func (s *Server) commit(next serverState, records []*pb.Record) error {
-	if len(records) > 0 {
-		if err := s.store.log.Append(audit.Synced, records...); err != nil {
-			return err
-		}
+	if err := s.record(records); err != nil {
+		return err
 	}
 	if err := statefile.Save(s.path, next); err != nil {
 		return err
 	}
-	s.state = next
+	s.state, s.unsaved = next, 0
 	s.store.changed()
 	return nil
 }
