@@ -164,6 +164,8 @@ func (c *connection) checkPlaceholders(h *hearing) {
 		switch {
 		case !use.GetKnown():
 			cause = "its value is not known on this connection"
+		case len(use.GetOrigins()) == 0:
+			cause = "its value was not read, exactly as it is on disk, from one local file by itself"
 		case h.found.File == "" || !slices.Contains(use.GetOrigins(), origin) || !slices.Contains(h.found.Bodies, use.GetArgument()):
 			cause = "its value can only go back into the contents of the file that it was read from"
 		default:

@@ -12,6 +12,9 @@ func (s *search) bareEnd(a *assignment) int {
 	for end > start && s.at(end-1) != '(' && end < start+maxLoginBytes && isQuote(s.at(end)) && alnum.has(s.at(end+1)) && a.isEnvironment() && s.startsLine(a.nameStart) {
 		end = s.skip(end+1, bareChar, maxLoginBytes) // a quote within the value
 	}
+	if a.role == rolePassword && s.isAppPassword(start) {
+		return start + appPasswordBytes
+	}
 	value := s.text[start:end]
 	stops := ""
 	switch before := s.at(a.nameStart - 1); {
@@ -38,6 +41,18 @@ func (s *search) bareEnd(a *assignment) int {
 		value = bytes.TrimRight(value, ")}],;")
 	}
 	return start + len(value)
+}
+
+const appPasswordBytes = len("abcd efgh ijkl mnop")
+
+// isAppPassword recognises the four groups of four letters that mail providers issue, and people paste unquoted.
+func (s *search) isAppPassword(start int) bool {
+	for i := range appPasswordBytes {
+		if c := s.at(start + i); i%5 == 4 && c != ' ' || i%5 != 4 && !lower.has(c) {
+			return false
+		}
+	}
+	return s.endsLine(start + appPasswordBytes)
 }
 
 // startsLine reports whether only indentation, a bullet, a comment or diff mark,
@@ -97,7 +112,9 @@ func (s *search) isSetting(a *assignment, end int) bool {
 	if a.operator == '=' {
 		// One blank may follow a line number, or mark a line of a diff. More is the indentation of code.
 		indented := s.at(a.nameStart-1) == '\t' && !digit.has(s.at(a.nameStart-2)) || blank.has(s.at(a.nameStart-1)) && blank.has(s.at(a.nameStart-2))
-		return !indented && (!a.spaced || !isEnvironmentName(a.name))
+		value := s.text[a.valueStart:end]
+		isWordWithDigits := alnum.all(value) && digit.any(value) && lower.any(value) && !mentionsSecret(value)
+		return !indented && (!a.spaced || !isEnvironmentName(a.name) || isWordWithDigits)
 	}
 	previous := bytes.TrimRight(s.text[max(0, a.nameStart-2*maxPadding):a.nameStart], " \t\r\n")
 	return !endsLike(previous, ",", "{", "(", ";", "*/")
@@ -118,6 +135,9 @@ func isVariable(value []byte) bool {
 }
 
 func isCall(value []byte) bool {
+	if closed := bytes.IndexAny(value, ")]") + 1; closed > 0 && closed < len(value) && alnum.has(value[closed]) {
+		return false
+	}
 	open := runLength(value, identifier|dot)
 	return open > 0 && open < len(value) && (value[open] == '(' || value[open] == '[') &&
 		(open == len(value)-1 || bytes.ContainsAny(value, ")]") || !digit.any(value) || (identifier|dot).all(value[open+1:]) && !isStrong(value[open+1:]))

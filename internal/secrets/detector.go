@@ -166,6 +166,7 @@ func (steps *Search) Hit(keyword, at int) {
 func (steps *Search) Matches(name []byte) []Match {
 	s := &steps.state
 	s.customPatterns()
+	s.wideText()
 	if len(name) > 0 {
 		s.wholeValue(name)
 	}

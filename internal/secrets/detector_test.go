@@ -39,6 +39,9 @@ func randomBytes(size int) []byte {
 	return data
 }
 
+// wide is ASCII text in UTF-16.
+func wide(text string) string { return strings.Join(strings.Split(text, ""), "\x00") + "\x00" }
+
 // Each text has its secrets between « and ».
 var marked = map[string][]string{
 	"aws-access-token": {
@@ -74,6 +77,9 @@ var marked = map[string][]string{
 		"CREATE USER a WITH PASSWORD '«letmein»';", "machine x login a password «letmein»", "ENV DB_PASSWORD «hunter2»", "the password is «hunter2» now",
 		`password := "«hunter2»"`, `password: str = "«hunter2»"`, `'password' => '«hunter2»',`, `config["password"] = "«hunter2»"`,
 		`os.Setenv("DB_PASSWORD", "«hunter2»")`, "    12\tDB_PASSWORD=«postgres»", "PASSWORD=«пароль123»",
+		`PASSWORD="«p\"a$$ w0rd&x»"`, `DB_PASSWORD="«Correct Horse of Troy»"`, "DB_PASSWORD=«Xy(9$kq]2»", "DB_PASSWORD = «s3cretPw»\n",
+		"SMTP_PASSWORD=«qwhd kzpe mvtr xbna»\nA=1", "PASSWORD=«hunter2»\x00HOME=/root\x00",
+		wide("PASSWORD=") + "«" + wide("hunter") + "2»\x00" + wide("\r\nDB_PASS=") + "«" + wide("hunter") + "3»",
 	},
 	"generic-api-key": {
 		`{"api_key": "«abc123»"}`, "X-Api-Key: «" + random40 + "»", "apiKey: '«" + random40 + "»',", "JWT_SECRET=«super-secret-phrase»",
@@ -113,7 +119,8 @@ func TestFindsExactlyTheSecret(t *testing.T) {
 }
 
 var ordinary = []string{
-	"TOKEN = load_token()", "TOKEN=$(cat token.txt)", "password = getpass.getpass()", "password = request.form['password']",
+	"TOKEN = load_token()", "DB_PASSWORD = password1", `ERR_PASSWORD = "The password is wrong."`,
+	"TOKEN=$(cat token.txt)", "password = getpass.getpass()", "password = request.form['password']",
 	"self.password = password", "connect(user=user, password=pw)", "    password = hashed", "Password: cfg.Password,", "password: string;",
 	"  password: str", "  password: SecretStr", "{\n  user,\n  password: input\n}", "password: Option<String>,", "if password == other {",
 	"const apiKey = process.env.API_KEY;", `api_key = os.environ["API_KEY"]`, `API_KEY = "OPENAI_API_KEY"`, "secret = b64decode(raw)",

@@ -28,7 +28,7 @@ func (d *Detector) judge(r role, name, value []byte) string {
 		return RuleAWSSecret
 	}
 	if r == rolePassword {
-		if isStandIn(value) || isLabel(value) {
+		if isStandIn(value) || isLabel(value) && !isServiceVariable(name) {
 			return ""
 		}
 		return RulePassword
@@ -43,6 +43,13 @@ func (d *Detector) judge(r role, name, value []byte) string {
 		return ""
 	}
 	return RuleAPIKey
+}
+
+// isServiceVariable recognises a name such as DB_PASSWORD, which no caption has.
+func isServiceVariable(name []byte) bool {
+	rest, _ := cutLastWord(name)
+	_, service := cutLastWord(rest)
+	return isEnvironmentName(name) && passHolders.has(service) && !endsLike(service, "user", "email")
 }
 
 func isGenerated(value []byte) bool {
@@ -147,8 +154,8 @@ func isLabel(value []byte) bool {
 		foreign := utf8.RuneCount(value) < len(value) || literal.HasPrefix(value, "passwor") && letter.all(value)
 		return foreign && !digit.any(value) || value[len(value)-1] == ':'
 	}
-	for word := range wordsOf(value) {
-		if proseWords.has(word) {
+	for word := range bytes.FieldsSeq(value) {
+		if proseWords.has(bytes.Trim(word, `.,:;!?()'"`)) {
 			return true
 		}
 	}
