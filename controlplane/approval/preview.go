@@ -1,6 +1,7 @@
 package approval
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -37,7 +38,7 @@ func Diff(file string, arguments jsontree.Value, bodies []string, mask func(stri
 	}
 	before, err := readSmall(file)
 	if err != nil {
-		return ""
+		return note("The file that is there is not compared: %s.", mask(err.Error()))
 	}
 	after := before
 	if len(bodies) == 1 && arguments.Get(bodies[0]).Exists() {
@@ -63,10 +64,17 @@ func Diff(file string, arguments jsontree.Value, bodies []string, mask func(stri
 		}
 	}
 	if len(after) > MaxShownBytes {
-		return ""
+		return note("The file would go from %d to %d bytes, which is too large to compare.", len(before), len(after))
 	}
-	return cut(udiff.Unified(mask(file), mask(file), mask(before), mask(after)) + loose.String())
+	diff := udiff.Unified(mask(file), mask(file), mask(before), mask(after))
+	if diff == "" && before != after {
+		diff = note("A secret in the file would change, and nothing else.")
+	}
+	return cut(diff + loose.String())
 }
+
+// note stands in for a diff, whose absence would suggest that nothing is overwritten.
+func note(format string, args ...any) string { return cut("[" + fmt.Sprintf(format, args...) + "]\n") }
 
 func firstOf(object jsontree.Value, names ...string) jsontree.Value {
 	if i := slices.IndexFunc(names, func(name string) bool { return object.Get(name).Exists() }); i >= 0 {
@@ -81,8 +89,13 @@ func readSmall(path string) (string, error) {
 	if os.IsNotExist(err) {
 		return "", nil
 	}
-	if err != nil || !info.Mode().IsRegular() || info.Size() > MaxShownBytes {
-		return "", fmt.Errorf("%s cannot be compared", path)
+	switch {
+	case err != nil:
+		return "", err
+	case !info.Mode().IsRegular():
+		return "", errors.New("it is not a regular file")
+	case info.Size() > MaxShownBytes:
+		return "", fmt.Errorf("it holds %d bytes", info.Size())
 	}
 	content, err := os.ReadFile(path)
 	return string(content), err
