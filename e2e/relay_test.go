@@ -11,6 +11,8 @@ import (
 // relayTransports connect a greeted client to the scene's server, each in its own way.
 var relayTransports = map[string]func(*relayScene) *harness.Conn{
 	"stdio": func(s *relayScene) *harness.Conn { return s.w.Connect(s.server.Wrapped()...).Conn },
+	"http":  func(s *relayScene) *harness.Conn { return s.w.Dial(s.w.Proxy("--upstream", s.server.Remote()).URL) },
+	"sse":   func(s *relayScene) *harness.Conn { return s.w.DialSSE(s.w.Proxy("--upstream", s.server.Remote()).URL) },
 }
 
 // A relayScenario must hold over every transport.
@@ -60,6 +62,9 @@ func TestRelay(t *testing.T) {
 				scenario.eras = []harness.Era{harness.Legacy}
 			}
 			for _, era := range scenario.eras {
+				if transport == "sse" && era == harness.Modern {
+					continue // that era has no such transport
+				}
 				t.Run(strings.Join([]string{transport, scenario.name, string(era)}, "/"), func(t *testing.T) {
 					t.Parallel()
 					s := &relayScene{T: t, w: harness.New(t)}

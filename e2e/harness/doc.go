@@ -41,6 +41,10 @@
 //	shim.Close()
 //	code, stderr := shim.Wait(), shim.Stderr()
 //
+// For a remote server, [World.Proxy] stands before [Fixture.Remote] or [World.Serve]:
+//
+//	conn := w.Dial(w.Proxy("--upstream", server.Remote()).URL)
+//
 // Set World.Era to [Modern] for the protocol with no handshake. A [Conn] runs
 // over any [Transport]. [Script] describes the fixture server and its tools.
 // E2E_RACE=1 builds the programs with the race detector.
