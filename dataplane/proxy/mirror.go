@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"errors"
+	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -128,9 +129,14 @@ func (p *post) headerFor(m relay.Message) (http.Header, error) {
 		return header, nil
 	}
 	message, err := jsontree.Parse(m.Data, len(m.Data))
-	for _, m := range p.mirrorsOf(message, true) {
-		if text, isScalar := m.text(); isScalar {
-			header.Set(m.header, encodeHeader(text))
+	if message.Get("method").Is("tools/call") && p.conn.ToolDefinition(message.Get("params", "name").Text()) != nil {
+		// The schema says that the rest mirror no argument, so none holds an old value.
+		maps.Copy(header, p.header)
+	}
+	for _, mirror := range p.mirrorsOf(message, true) {
+		header.Del(mirror.header)
+		if text, isScalar := mirror.text(); isScalar {
+			header.Set(mirror.header, encodeHeader(text))
 		}
 	}
 	return header, err

@@ -36,6 +36,7 @@ type peer struct {
 	started time.Time
 	in, out *os.File
 	replies *bufio.Reader
+	link    *link // in place of the pipes, over HTTP
 	paths   [][]byte
 	request []byte
 	lastID  int
@@ -51,6 +52,9 @@ func blockingPipe() (r, w *os.File, err error) {
 }
 
 func (b *bench) start(wrapper int) (*peer, error) {
+	if b.row.http {
+		return b.startHTTP(wrapper)
+	}
 	self, selfErr := os.Executable()
 	childIn, in, inErr := blockingPipe()
 	out, childOut, outErr := blockingPipe()
@@ -100,6 +104,12 @@ func (b *bench) connect(wrapper int) error {
 }
 
 func (b *bench) closePeers() {
+	if b.stopListeners(); b.row.http {
+		for _, p := range b.peers {
+			_ = p.link.conn.Close()
+		}
+		b.peers = nil
+	}
 	for _, p := range b.peers {
 		_ = p.in.Close()
 	}
@@ -119,11 +129,19 @@ func (p *peer) watch(allowed time.Duration) (done func() bool) {
 
 func (p *peer) exchange(request string) error {
 	defer p.watch(0)()
-	if _, err := p.in.WriteString(request); err != nil {
-		return p.failure(err)
-	}
-	reply, err := p.replies.ReadSlice('\n')
+	reply, err := p.ask([]byte(request))
 	return p.check(reply, err, 0)
+}
+
+// ask sends lines, of which only the last is a request, and returns its reply.
+func (p *peer) ask(lines []byte) ([]byte, error) {
+	if p.link != nil {
+		return p.link.post(lines)
+	}
+	if _, err := p.in.Write(lines); err != nil {
+		return nil, err
+	}
+	return p.replies.ReadSlice('\n')
 }
 
 // beginSeries makes every wrapper's turn in one round start from the same payload.
@@ -148,10 +166,7 @@ func (p *peer) roundTrip() (time.Duration, error) {
 	defer p.watch(0)()
 	p.prepareCall()
 	began := time.Now()
-	if _, err := p.in.Write(p.request); err != nil {
-		return 0, p.failure(err)
-	}
-	reply, err := p.replies.ReadSlice('\n')
+	reply, err := p.ask(p.request)
 	taken := time.Since(began)
 	return taken, p.checkCall(reply, err)
 }

@@ -10,7 +10,6 @@ const (
 )
 
 func (b *bench) printHeading() {
-	fmt.Println("Times are what a wrapper adds to the direct time. A ratio is a wrapper's figure over AgentGate's.")
 	fmt.Printf(labelFormat, "")
 	for w, wrapper := range b.wrappers {
 		fmt.Printf(cellFormat, wrapper.name)

@@ -24,6 +24,7 @@ type row struct {
 	kind    string
 	size    int
 	write   bool
+	http    bool
 	measure func(*bench) error
 }
 
@@ -35,7 +36,8 @@ func (r row) String() string {
 }
 
 func rowNames() []string {
-	return strings.Fields("read-200 read-8k read-64k read-1m write-200 write-32k in-flight start memory many daemon")
+	return strings.Fields("read-200 read-8k read-64k read-1m write-200 write-32k in-flight start memory many " +
+		"http-read-200 http-read-8k http-read-64k http-read-1m http-write-200 http-write-32k http-streams daemon")
 }
 
 func parseRows(names, kinds string) (rows []row, err error) {
@@ -68,8 +70,11 @@ func parseRow(name string) (row, error) {
 		return row{size: 200, measure: (*bench).manyShims}, nil
 	case "daemon":
 		return row{measure: (*bench).idleDaemon}, nil
+	case "http-streams":
+		return row{http: true, measure: (*bench).idleStreams}, nil
 	}
-	verb, amount, _ := strings.Cut(name, "-")
+	call, overHTTP := strings.CutPrefix(name, "http-")
+	verb, amount, _ := strings.Cut(call, "-")
 	unit := 1
 	if number, ok := strings.CutSuffix(amount, "k"); ok {
 		amount, unit = number, 1<<10
@@ -80,7 +85,7 @@ func parseRow(name string) (row, error) {
 	if err != nil || size < 1 || verb != "read" && verb != "write" {
 		return row{}, fmt.Errorf("there is no row %q", name)
 	}
-	return row{size: size * unit, write: verb == "write", measure: (*bench).roundTrips}, nil
+	return row{size: size * unit, write: verb == "write", http: overHTTP, measure: (*bench).roundTrips}, nil
 }
 
 // takeTurns prints what each wrapper adds to the median sample. The first round

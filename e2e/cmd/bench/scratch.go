@@ -20,25 +20,26 @@ const projectFiles = 256
 // bench is one run, in its scratch folder.
 type bench struct {
 	options
-	ctx      context.Context
-	wrappers []wrapper
-	root     string
-	daemon   int
-	corpora  map[string]corpus
+	ctx     context.Context
+	root    string
+	daemon  int
+	corpora map[string]corpus
 
 	// These belong to the current row.
-	row     row
-	project string
-	peers   []*peer
-	gated   atomic.Int64 // calls answered through AgentGate
+	row       row
+	project   string
+	wrappers  []wrapper
+	peers     []*peer
+	listeners []*exec.Cmd  // HTTP servers and proxies
+	gated     atomic.Int64 // calls answered through AgentGate
 }
 
-func newBench(ctx context.Context, o options, wrappers []wrapper) (*bench, error) {
+func newBench(ctx context.Context, o options) (*bench, error) {
 	root, err := os.MkdirTemp("", "agentgate-bench-")
 	if err != nil {
 		return nil, err
 	}
-	b := &bench{options: o, ctx: ctx, wrappers: wrappers, root: root, corpora: map[string]corpus{}}
+	b := &bench{options: o, ctx: ctx, root: root, corpora: map[string]corpus{}}
 	if _, err := b.agentctl("daemon", "start"); err != nil {
 		return nil, errors.Join(err, b.close())
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 // serveCommand is the first argument when this program runs itself as the server:
-// serve-payloads CORPUS SIZE.
+// serve-payloads CORPUS SIZE [ADDRESS]. With an address, it serves HTTP there.
 const serveCommand = "serve-payloads"
 
 const (
@@ -26,7 +26,7 @@ const (
 // serve answers like a file server that touches no file. It finds what it needs
 // by searching, in whatever order a wrapper has put the members.
 func serve(args []string) error {
-	if len(args) != 2 {
+	if len(args) < 2 {
 		return errors.New("the server takes a corpus and a size")
 	}
 	size, err := strconv.Atoi(args[1])
@@ -41,20 +41,13 @@ func serve(args []string) error {
 	if filepath.Base(args[0]) == "image" {
 		block = `{"content":[{"type":"image","mimeType":"image/png","data":"`
 	}
-	requests := bufio.NewReaderSize(os.Stdin, lineCapacity(size))
-	for reply := []byte(nil); ; {
-		request, err := requests.ReadSlice('\n')
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
+	answer := func(reply, request []byte) []byte {
 		_, rest, hasID := bytes.Cut(request, []byte(`"id":`))
 		if !hasID {
-			continue
+			return reply
 		}
 		id := rest[:bytes.IndexAny(rest, ",}")]
-		reply = append(append(append(reply[:0], `{"jsonrpc":"2.0","id":`...), id...), `,"result":`...)
+		reply = append(append(append(reply, `{"jsonrpc":"2.0","id":`...), id...), `,"result":`...)
 		switch {
 		case bytes.Contains(request, []byte(`"name":"write_file"`)):
 			reply = append(reply, written...)
@@ -66,7 +59,20 @@ func serve(args []string) error {
 		default:
 			reply = append(reply, greeting...)
 		}
-		reply = append(reply, "}\n"...)
+		return append(reply, "}\n"...)
+	}
+	if len(args) > 2 {
+		return serveHTTP(args[2], answer)
+	}
+	requests := bufio.NewReaderSize(os.Stdin, lineCapacity(size))
+	for reply := []byte(nil); ; {
+		request, err := requests.ReadSlice('\n')
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		reply = answer(reply[:0], request)
 		if _, err := os.Stdout.Write(reply); err != nil {
 			return err
 		}
