@@ -155,9 +155,12 @@ func (t *Transport) renew(ctx context.Context, stale Tokens) (Login, error) {
 
 // note tells agentctl whether a login is needed. The request's answer does not depend on it.
 func (t *Transport) note(ctx context.Context, used Login, needed bool, challenge string) {
+	if len(challenge) > maxChallengeBytes {
+		challenge = ""
+	}
 	_, _ = t.Store.Update(ctx, func(login *Login) error {
 		if login.Tokens.same(used.Tokens) {
-			login.Needed, login.Challenge = needed, challenge[:min(len(challenge), maxChallengeBytes)]
+			login.Needed, login.Challenge = needed, challenge
 		}
 		return nil
 	})
