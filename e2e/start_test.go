@@ -54,7 +54,8 @@ func TestStartPicksAServer(t *testing.T) {
 	mustBeRefused(t, w.Connect("start", "--name", "first", "--policy", w.Write("other.yml", denyingAs("flag"))).Call("echo", nil), `"flag"`)
 	expectResult(t, runAgentgate(w, "start"), 2, "first, second, remote")
 	expectResult(t, runAgentgate(w, "start", "--name", "secnd"), 2, `"second"`)
-	expectResult(t, runAgentgate(w, "start", "--name", "remote"), 1, "--upstream")
+	expectResult(t, runAgentgate(w, "start", "--name", "remote"), 2, "add --listen")
+	expectResult(t, runAgentgate(w, "start", "--name", "first", "--listen", "127.0.0.1:0"), 2, "leave out --listen")
 	expectResult(t, runAgentgate(w, "start", "agentgate.policy.yml"), 1, "not a gateway config")
 	expectResult(t, runAgentgate(w, "start", w.Write("typo.yml", "servers:\n  - {id: a, comand: b}\n")), 1, "typo.yml:2:13", `"command"`)
 }

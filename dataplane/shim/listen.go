@@ -51,8 +51,6 @@ func (o *options) checkProxy() (err error) {
 	switch {
 	case p.Upstream == "" && p.RoutesFile == "":
 		return usagef("--listen needs --upstream URL or --routes FILE")
-	case o.flags.NArg() > 0:
-		return usagef("--listen serves remote servers, and takes no command")
 	case o.mode != pb.ModeContain && sandbox.Wanted(o.sandbox):
 		return usagef("a remote server cannot be put in a sandbox; leave out the sandbox's flags")
 	case p.UpstreamTimeout <= 0:
@@ -73,8 +71,8 @@ func (o *options) checkProxy() (err error) {
 	return err
 }
 
-// listen runs the proxy until this process is told to stop.
-func (o *options) listen() error {
+// listen runs the proxy until this process is told to stop. No call may change the controlFiles.
+func (o *options) listen(controlFiles ...string) error {
 	dir, err := home.Locate()
 	if err != nil {
 		return err
@@ -98,7 +96,10 @@ func (o *options) serve(ctx context.Context, dir home.Dir, listening func(net.Ad
 	options.Saved, options.Hello, options.Adjust = options.RoutesFile == dir.Routes(), o.hello(pb.TransportHTTP), o.inspection.override
 	options.Home = dir
 	if options.RoutesFile != "" {
-		options.Hello.ControlFiles = []string{valid(options.RoutesFile)}
+		controlFiles = append(controlFiles, options.RoutesFile)
+	}
+	for _, file := range controlFiles {
+		options.Hello.ControlFiles = append(options.Hello.ControlFiles, valid(file))
 	}
 	server, err := proxy.New(options)
 	if err != nil {

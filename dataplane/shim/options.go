@@ -84,7 +84,7 @@ func (o *options) check() error {
 			return err
 		}
 	}
-	return cmp.Or(o.checkProxy(), o.inspection.check())
+	return o.inspection.check()
 }
 
 // absolute expands ~ too, because clients start servers without a shell.

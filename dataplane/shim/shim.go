@@ -72,8 +72,13 @@ func run(args []string) (int, error) {
 	if done, err := o.parse(args); done || err != nil {
 		return 0, err
 	}
+	if err := o.checkProxy(); err != nil {
+		return 0, err
+	}
 	command := o.flags.Args()
 	switch {
+	case o.proxy.listen != "" && len(command) > 0:
+		return 0, usagef("--listen serves remote servers, and takes no command")
 	case o.proxy.listen != "":
 		return 0, o.listen()
 	case len(command) == 0:

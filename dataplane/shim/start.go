@@ -12,7 +12,7 @@ import (
 	"github.com/agentgate-mcp/agentgate/internal/termtext"
 )
 
-// start wraps the server that a gateway config names.
+// start wraps the server that a gateway config names, or serves it if it is remote.
 func start(args []string) (int, error) {
 	o := newOptions()
 	if done, err := o.parse(args); done || err != nil {
@@ -37,13 +37,25 @@ func start(args []string) (int, error) {
 	if err != nil {
 		return 0, usagef("%s: %w", path, err)
 	}
-	if chosen.URL != "" {
-		return 0, fmt.Errorf("%s is an HTTP server, which start does not run\nServe it with: agentgate --listen 127.0.0.1:PORT --upstream URL --policy FILE", chosen.ID)
+	switch remote := chosen.URL != ""; {
+	case o.proxy.Upstream != "" || o.proxy.RoutesFile != "":
+		return 0, usagef("the config names the server; leave out --upstream and --routes")
+	case remote && o.proxy.listen == "":
+		return 0, usagef("%s is an HTTP server; add --listen 127.0.0.1:PORT to serve it", chosen.ID)
+	case !remote && o.proxy.listen != "":
+		return 0, usagef("%s is a stdio server; leave out --listen", chosen.ID)
+	}
+	o.proxy.Upstream = chosen.URL
+	if err := o.checkProxy(); err != nil {
+		return 0, err
 	}
 	for _, problem := range problems {
 		fmt.Fprintln(os.Stderr, termtext.Line(fmt.Sprintf("agentgate: %s:%d: %s. %s", path, problem.GetLine(), problem.GetMessage(), problem.GetSuggestion())))
 	}
 	o.name, o.policy = chosen.ID, cmp.Or(o.policy, config.Policy)
+	if chosen.URL != "" {
+		return 0, o.listen(path, config.Policy)
+	}
 	return o.wrap(server{command: chosen.Command, env: environmentWith(chosen.Env), controlFiles: []string{path, config.Policy}})
 }
 
