@@ -2,10 +2,14 @@ package e2e_test
 
 import (
 	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/agentgate-mcp/agentgate/e2e/harness"
@@ -58,6 +62,34 @@ func TestStartPicksAServer(t *testing.T) {
 	expectResult(t, runAgentgate(w, "start", "--name", "first", "--listen", "127.0.0.1:0"), 2, "leave out --listen")
 	expectResult(t, runAgentgate(w, "start", "agentgate.policy.yml"), 1, "not a gateway config")
 	expectResult(t, runAgentgate(w, "start", w.Write("typo.yml", "servers:\n  - {id: a, comand: b}\n")), 1, "typo.yml:2:13", `"command"`)
+}
+
+func TestStartServesAnHTTPServer(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	upstream := httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, _ *http.Request) {
+		reply.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(reply, `{"jsonrpc":"2.0","id":1,"result":{"messages":[]}}`)
+	}))
+	defer upstream.Close()
+	w.Write("agentgate.policy.yml", "prompts: {deny: internal}\n")
+	w.Write("agentgate.yml", "servers:\n  - {id: remote, transport: http, url: \""+upstream.URL+"\"}\n")
+	proxy := w.Client().Start(filepath.Join(w.Bin, "agentgate"), "start", "--listen", "127.0.0.1:0")
+	proxy.AwaitStderr("/mcp")
+	address := regexp.MustCompile(`http://\S+/mcp`).FindString(proxy.Stderr())
+
+	for prompt, want := range map[string]string{"review": `"messages":[]`, "internal": "prompts.deny"} {
+		request := `{"jsonrpc":"2.0","id":1,"method":"prompts/get","params":{"name":"` + prompt + `"}}`
+		reply, err := http.Post(address, "application/json", strings.NewReader(request))
+		mustAll(t, err)
+		body, err := io.ReadAll(reply.Body)
+		if mustAll(t, err, reply.Body.Close()); !strings.Contains(string(body), want) {
+			t.Errorf("%s: got %s", prompt, body)
+		}
+	}
+	w.AwaitJSON(harness.Where("server", "remote", "decision", "deny"), "log")
+	proxy.Signal(syscall.SIGTERM)
+	proxy.Wait()
 }
 
 // Every flag in the manual's tables for mcp-firewall is one of ours, or names its replacement.
