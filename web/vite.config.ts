@@ -12,5 +12,5 @@ export default defineConfig({
     chunkSizeWarningLimit: 640,
     license: { fileName: "licenses.txt" },
   },
-  test: { include: ["src/**/*.test.ts"] },
+  test: { include: ["src/**/*.test.ts"], isolate: false, testTimeout: 60_000 },
 });

@@ -22,6 +22,8 @@ const (
 	MaxPageRecords = 1000
 	// MaxPageBytes ends a page early.
 	MaxPageBytes = 4 << 20
+	// MaxSearchedRecords is how far back one page looks for text, so that a search shows its first matches soon.
+	MaxSearchedRecords = 16 * blockRecords
 	// RecentWindow is how many of the newest records Recent looks at.
 	RecentWindow = 100_000
 	// MaxRecentRecords is how many it returns.
@@ -149,7 +151,7 @@ func (s *store) fillPreviousHashes(records []*pb.Record) error {
 	return nil
 }
 
-// List returns a page of records, newest first.
+// List returns a page of records, newest first. A page of a search for text may be empty, and not the last.
 func (l *Log) List(ctx context.Context, request *pb.ListRecordsRequest) (*pb.ListRecordsResponse, error) {
 	f, err := compile(request.GetFilter())
 	if err != nil {
@@ -159,7 +161,11 @@ func (l *Log) List(ctx context.Context, request *pb.ListRecordsRequest) (*pb.Lis
 	e, _ := s.current()
 	within := e.span().within(span{1, request.GetBeforeId() - 1}) // zero wraps round to no bound
 	limit := min(cmp.Or(request.GetLimit(), DefaultPageRecords), MaxPageRecords)
-	records, full, err := s.page(s.search(ctx, f, within, newestFirst), int(limit))
+	searched := within
+	if f.spellings != nil && within.last > MaxSearchedRecords {
+		searched.first = max(within.first, within.last-MaxSearchedRecords+1)
+	}
+	records, full, err := s.page(s.search(ctx, f, searched, newestFirst), int(limit))
 	if err != nil {
 		return nil, err
 	}
@@ -167,8 +173,11 @@ func (l *Log) List(ctx context.Context, request *pb.ListRecordsRequest) (*pb.Lis
 		abridge(records...)
 	}
 	response := &pb.ListRecordsResponse{Records: records, HeadId: e.head.id, LogId: e.logID}
-	if full && records[len(records)-1].GetId() > within.first {
-		response.NextBeforeId = records[len(records)-1].GetId()
+	if full {
+		searched.first = records[len(records)-1].GetId()
+	}
+	if searched.first > within.first {
+		response.NextBeforeId = searched.first
 	}
 	return response, nil
 }

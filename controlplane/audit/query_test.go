@@ -147,6 +147,24 @@ func TestTextIsFoundInValuesInAnyCase(t *testing.T) {
 	}
 }
 
+func TestASearchGoesOnOverPagesWithNoGap(t *testing.T) {
+	t.Parallel()
+	l := open(t, home.Dir(t.TempDir()))
+	records := make([]*pb.Record, MaxSearchedRecords+3)
+	for i := range records {
+		records[i] = &pb.Record{Kind: pb.KindCall}
+	}
+	records[2].Tool, records[3].Tool = "rare", "rare"
+	check(t, l.Append(Committed, records...))
+	request := &pb.ListRecordsRequest{Filter: &pb.RecordFilter{Text: "rare"}}
+	for _, want := range []struct{ found, next uint64 }{{4, 4}, {3, 0}} {
+		page := must(l.List(t.Context(), request))
+		if request.BeforeId = page.GetNextBeforeId(); !slices.Equal(ids(page.GetRecords()), []uint64{want.found}) || request.GetBeforeId() != want.next {
+			t.Errorf("found %v, then before %d; want %+v", ids(page.GetRecords()), request.GetBeforeId(), want)
+		}
+	}
+}
+
 func TestPagesOfLargeRecordsAreBounded(t *testing.T) {
 	t.Parallel()
 	l := open(t, home.Dir(t.TempDir()))

@@ -28,6 +28,9 @@ type store struct {
 	indexing sync.Mutex
 	indexed  uint64
 
+	// blockEnds holds, by number, the latest time in each stored block that a summary has read.
+	blockEnds sync.Map
+
 	// sealing orders writes of the checkpoint file.
 	sealing sync.Mutex
 

@@ -66,15 +66,21 @@ func (l *Log) Summary(ctx context.Context, period time.Duration) (*pb.GetSummary
 	e, _ := s.current()
 	c, b := new(chunk), new(block)
 	for number, part := range blocksOf(e.span(), oldestFirst) {
+		if end, known := s.blockEnds.Load(number); known && end.(int64) < sum.since {
+			continue
+		}
 		packed, err := s.storedBlock(number, e.span())
-		if err == nil && (packed == nil || !b.unpack(part.first, packed)) {
+		stored := packed != nil && b.unpack(part.first, packed)
+		if err == nil && !stored {
 			part.first, packed, err = s.pack(ctx, c, part)
 			b.unpack(part.first, packed)
 		}
 		if err != nil {
 			return nil, explain(err)
 		}
-		sum.add(b)
+		if end := sum.add(b); stored {
+			s.blockEnds.Store(number, end)
+		}
 	}
 	response := sum.message()
 	if len(sum.highRisk) > 0 {
@@ -129,13 +135,15 @@ func roundInterval(period time.Duration) time.Duration {
 	return (least + day - 1).Truncate(day)
 }
 
-func (sum *summary) add(b *block) {
+// add counts a block, and returns the latest time in it.
+func (sum *summary) add(b *block) (end int64) {
 	counts := make([]int, len(b.shapes))
 	for shape := range b.shapes {
 		counts[shape] = countsAs(b.value(shape, fieldKind), b.value(shape, fieldDecision))
 	}
 	denials := make([]uint64, len(b.shapes))
 	for e := range b.all() {
+		end = max(end, e.micros)
 		as := counts[e.shape]
 		if as == countsNot || e.micros < sum.since {
 			continue
@@ -158,6 +166,7 @@ func (sum *summary) add(b *block) {
 			}
 		}
 	}
+	return end
 }
 
 func (sum *summary) message() *pb.GetSummaryResponse {

@@ -1,3 +1,4 @@
+import { loadedFiles } from "./support/loadedFiles";
 import { expect, test } from "./support/test";
 
 const getStatus = "/agentgate.v1.ControlService/GetStatus";
@@ -42,15 +43,8 @@ test("a missing token, a foreign Origin and a foreign Host are refused", async (
 test("the first load is under 200 KB, and leaves the editor for later", async ({ page, visit }) => {
   await visit("/");
   await expect(page.getByText("Low risk")).toBeVisible();
-  const files = await page.evaluate(() =>
-    performance
-      .getEntries()
-      .filter((entry) => entry instanceof PerformanceResourceTiming)
-      .filter(({ initiatorType }) => initiatorType !== "fetch")
-      .map(({ name, encodedBodySize }) => ({ name, encodedBodySize })),
-  );
-  const total = files.reduce((sum, file) => sum + file.encodedBodySize, 0);
-  expect(total).toBeGreaterThan(0);
-  expect(total).toBeLessThan(200_000);
-  expect(files.filter(({ name }) => name.includes("PolicyPage"))).toEqual([]);
+  const { names, bytes } = await loadedFiles(page);
+  expect(bytes).toBeGreaterThan(0);
+  expect(bytes).toBeLessThan(200_000);
+  expect(names.filter((name) => name.includes("PolicyPage"))).toEqual([]);
 });

@@ -1,6 +1,7 @@
 // Measures the Control Center against a large log, and asserts no timing. RECORDS sets the log's size.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { CDPSession, Page } from "@playwright/test";
+import { loadedFiles } from "./support/loadedFiles";
 import { pagesOf, playScene } from "./support/scene";
 import type { Server } from "./support/server";
 import { expect, test } from "./support/test";
@@ -13,11 +14,16 @@ const floodSeconds = 10;
 test("speed", async ({ world, page, visit, context }) => {
   await world.run("fillaudit", "-n", records, "-period", "720h", world.gateHome);
   const pages = pagesOf(await playScene(world));
-  pages.push(["all time", "/?period=", ".chart canvas"], ["a search", "/timeline?q=db7.example", "a.timeline-row"]);
+  pages.push(
+    ["all time", "/?period=", ".chart canvas"],
+    ["a rare tool", "/timeline?tool=drop_table", "a.timeline-row"],
+    ["a rare text", "/timeline?q=drop_table", "a.timeline-row"],
+  );
   const { load } = await world.connect({ load: { tools: { get_page: "Gets a page." } } }, "bench");
   console.log(`${records} records; times in ms`);
 
   await visit("/sessions");
+  console.log(`first load: ${(await loadedFiles(page)).bytes} bytes, compressed`);
   const { origin } = new URL(page.url());
   const debugging = await context.newCDPSession(page);
   await debugging.send("Performance.enable", { timeDomain: "threadTicks" });
@@ -26,12 +32,15 @@ test("speed", async ({ world, page, visit, context }) => {
     const work: number[] = [];
     for (let i = 0; i < loadsPerPage; i++) {
       await page.goto(origin + path, { waitUntil: "commit" });
-      times.push((await paintedAt(page, ready)) - (await page.evaluate(() => performance.timeOrigin)));
+      times.push(await sinceLoad(page, ready));
       work.push(await processorTime(debugging));
     }
     report(`load ${name} until usable`, times);
     report("  of which the page's own work", work);
   }
+
+  await page.goto(`${origin}/timeline?q=in-no-record`, { waitUntil: "commit" });
+  report("search the whole log in vain", [await sinceLoad(page, ".empty")]);
 
   await visit("/timeline");
   const delays: number[] = [];
@@ -82,6 +91,11 @@ function paintedAt(page: Page, selector: string, text = ""): Promise<number> {
     },
     { selector, text },
   );
+}
+
+/** How long after its navigation began the page shows such an element. */
+async function sinceLoad(page: Page, selector: string): Promise<number> {
+  return (await paintedAt(page, selector)) - (await page.evaluate(() => performance.timeOrigin));
 }
 
 /** How long the page's main thread has run since it loaded, which a busy machine hardly changes. */

@@ -89,6 +89,9 @@ test("the overview switches modes, counts calls and verifies the chain", async (
   await expect(page.getByText("Your policy is enforced")).toBeVisible();
   expect((await files.call("getenv", { name: "X" })).isError).toBe(true);
 
+  await world.connect({ trial: { flags: ["--mode", "observe"] } });
+  await expect(page.getByText("Only recording on 1 server")).toBeVisible();
+
   await page.getByRole("button", { name: "Verify" }).click();
   await expect(page.getByText(/^Intact: \d+ records checked/)).toBeVisible();
 });

@@ -96,6 +96,14 @@ test("a broken file raises an alert, which leads to the error", async ({ world, 
   await expect(page.getByRole("list", { name: "Problems" })).toContainText("rulez");
 });
 
+test("a call that a rule denies leads to that rule", async ({ world, page, visit }) => {
+  world.write(world.policyFile, allowAll + denyEcho);
+  const { files } = await world.connect({ files: {} });
+  await visit(`/events/${eventIdOf(await files.call("echo"))}`);
+  await page.getByRole("link", { name: "Edit the policy" }).click();
+  await expect(page.locator(".cm-activeLine")).toContainText("id: no-echo");
+});
+
 test("a denied call becomes a rule", async ({ world, page, visit }) => {
   world.write(world.policyFile, readsOnly);
   const { files } = await world.connect({ files: {} });

@@ -38,7 +38,8 @@ test("with a day's data", async ({ world, page, visit }) => {
   await visit("/timeline?kind=finding");
   await page.locator("a.timeline-row").first().click();
   await capture(page, "event-finding");
-  await visit(`/events/${eventId}`);
+  await visit("/timeline?kind=call&tool=write_file&decision=allow");
+  await page.locator("a.timeline-row").first().click();
   await press("Make a rule");
   await capture(page, "event-rule");
 
@@ -49,7 +50,6 @@ test("with a day's data", async ({ world, page, visit }) => {
   await expect(page.getByText("would change")).toBeVisible();
   await capture(page, "policy-replay");
   await press("Review and save");
-  await press("Side by side");
   await capture(page, "policy-save");
   await press(/^Save$/);
   await press("History");

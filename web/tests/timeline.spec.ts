@@ -58,6 +58,17 @@ test("a long log scrolls to its start, a few rows at a time", async ({ world, pa
   expect(await rowsOf(page).count()).toBeLessThan(60);
 });
 
+test("a search goes on to the start of a long log", async ({ world, page, visit }) => {
+  await (await world.connect({ files: {} })).files.call("get_needle");
+  await world.disconnect();
+  await world.run("agentctl", "daemon", "stop");
+  await world.run("fillaudit", "-n", "34000", world.gateHome);
+  await visit("/timeline?kind=call&q=needle");
+  await expect(rowsOf(page)).toHaveText([/get_needle/]);
+  await page.keyboard.type("/s");
+  await expect(page.getByText("No events match")).toBeVisible();
+});
+
 test("it says when the daemon is unreachable, then catches up with no gap", async ({
   world,
   page,

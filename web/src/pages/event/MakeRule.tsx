@@ -1,7 +1,7 @@
 import { useQuery } from "@connectrpc/connect-query";
 import { Plus } from "lucide-react";
 import { useState } from "react";
-import { useLocation } from "wouter";
+import { Link, useLocation } from "wouter";
 import { rpc } from "../../api/client";
 import type { AuditRecord } from "../../api/types";
 import { useStore } from "../../hooks/store";
@@ -13,6 +13,7 @@ import { Loaded } from "../../ui/Loaded";
 import { Notice } from "../../ui/Notice";
 import { Segmented } from "../../ui/Segmented";
 import { drafts, setDraft } from "../policy/drafts";
+import { useExplanation } from "./explanation";
 
 const decisions = [
   { value: "allow", label: "Allow" },
@@ -21,6 +22,15 @@ const decisions = [
 
 export function MakeRule({ call }: { call: AuditRecord }) {
   const [open, setOpen] = useState(false);
+  const now = useExplanation(call).data?.call;
+  // A drafted rule never overrides a denial, so the way forward is the rule that denies.
+  if (now?.newDecision === "deny" && now.newRule !== "defaults") {
+    return (
+      <Link className="button" href={policyLink(call.policyFile, now.newRule)}>
+        Edit the policy
+      </Link>
+    );
+  }
   return (
     <>
       <Button icon={Plus} onClick={() => setOpen(true)}>

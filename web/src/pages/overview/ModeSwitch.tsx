@@ -2,6 +2,7 @@ import { useMutation } from "@connectrpc/connect-query";
 import { useState } from "react";
 import { rpc } from "../../api/client";
 import type { Status } from "../../api/types";
+import { plural } from "../../text/format";
 import { Button } from "../../ui/Button";
 import { Dialog } from "../../ui/Dialog";
 import { Segmented } from "../../ui/Segmented";
@@ -25,7 +26,7 @@ export function ModeSwitch({ status }: { status: Status }) {
   return (
     <div className="mode-switch">
       <p className="muted">
-        {modes.find(({ value }) => value === status.mode)?.effect}
+        {describeMode(status)}
         {status.modeUntil && (
           <>
             ; ends <Relative time={status.modeUntil} />
@@ -46,6 +47,12 @@ export function ModeSwitch({ status }: { status: Status }) {
       )}
     </div>
   );
+}
+
+function describeMode({ mode, connections }: Status): string | undefined {
+  const observed = connections.filter((connection) => connection.mode === "observe").length;
+  if (mode === "enforce" && observed > 0) return `Only recording on ${plural(observed, "server")}, in observe mode`;
+  return modes.find(({ value }) => value === mode)?.effect;
 }
 
 function DisableDialog({ onDisable, onClose }: { onDisable(seconds: number): void; onClose(): void }) {

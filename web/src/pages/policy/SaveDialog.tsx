@@ -67,7 +67,9 @@ export function SaveDialog({ file, draft, onClose }: { file: PolicyOnDisk; draft
               <span className="grow">
                 <DiffCount diff={diff} />
               </span>
-              <Segmented label="Layout" options={layouts} value={layout} onChange={setLayout} />
+              <div className="wide-only">
+                <Segmented label="Layout" options={layouts} value={layout} onChange={setLayout} />
+              </div>
             </div>
             <Diff label="Changes to the policy" diff={diff} split={layout === "split"} />
             <Problems problems={problems} onPick={onClose} />

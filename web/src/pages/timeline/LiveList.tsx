@@ -3,6 +3,7 @@ import { Activity, SearchX } from "lucide-react";
 import { useEffect, useRef } from "react";
 import { useStore } from "../../hooks/store";
 import { useKeys } from "../../hooks/useKeys";
+import { formatCount } from "../../text/format";
 import { Empty } from "../../ui/Empty";
 import { Loading } from "../../ui/Loaded";
 import { ErrorNotice } from "../../ui/Notice";
@@ -59,7 +60,7 @@ export function LiveList({ feed, filtered }: { feed: Feed; filtered: boolean }) 
         }}
       >
         {!loaded && (error ? <ErrorNotice error={error} /> : <Loading />)}
-        {loaded && rows.length === 0 && <NoEvents filtered={filtered} />}
+        {loaded && rows.length === 0 && !olderThan && <NoEvents filtered={filtered} />}
         <ol style={{ height: list.getTotalSize(), paddingTop: items[0]?.start }}>
           {items.map(({ index, key }) => (
             <li key={key} ref={list.measureElement} data-index={index} aria-posinset={index + 1} aria-setsize={-1}>
@@ -67,6 +68,9 @@ export function LiveList({ feed, filtered }: { feed: Feed; filtered: boolean }) 
             </li>
           ))}
         </ol>
+        {olderThan > 0n && (
+          <p className="padded muted timeline-more">{`Looking through events before ${formatCount(olderThan)}…`}</p>
+        )}
       </div>
     </section>
   );

@@ -28,6 +28,8 @@ export class Feed {
   #filter: Filter;
   #held = false;
   #seenId = 0n;
+  /** It falls behind #seenId while the rows are held. */
+  #shownId = 0n;
   #logId = "";
   #loadingOlder = false;
 
@@ -86,11 +88,13 @@ export class Feed {
     const { headId, logId, ...page } = await this.#list(0n, signal);
     signal.throwIfAborted();
     const state = this.state.get();
-    const change =
-      this.#held && logId === this.#logId
-        ? { unseen: state.unseen + page.rows.filter(({ id }) => id > this.#seenId).length }
-        : { ...withLatestPage(state, page), unseen: 0 };
+    const sameLog = logId === this.#logId;
+    const held = this.#held && sameLog;
+    const change = held
+      ? { unseen: state.unseen + page.rows.filter(({ id }) => id > this.#seenId).length }
+      : { ...(sameLog ? withLatestPage(state, this.#shownId, page) : page), unseen: 0 };
     this.#seenId = headId;
+    if (!held) this.#shownId = headId;
     this.#logId = logId;
     this.#update({ ...change, loaded: true, error: undefined });
   }
@@ -102,6 +106,7 @@ export class Feed {
       const newest = records.at(-1);
       if (!newest) continue;
       this.#seenId = newest.id;
+      if (!this.#held) this.#shownId = newest.id;
       const state = this.state.get();
       this.#update(
         this.#held ? { unseen: state.unseen + records.length } : withNewer(state, records.map(toRow).reverse()),

@@ -17,10 +17,12 @@ export function withNewer(stretch: Stretch, newer: Row[]): Stretch {
   return last ? { rows: rows.slice(0, maxLiveRows), olderThan: last.id } : { rows, olderThan: stretch.olderThan };
 }
 
-/** Catches up after a break. If the latest page does not reach what is shown, it replaces it, so there is never a gap. */
-export function withLatestPage(stretch: Stretch, page: Stretch): Stretch {
-  const [newest] = stretch.rows;
-  // Ids start again in a new log, so the time must match too.
-  const joint = page.rows.findIndex(({ id, time }) => id === newest?.id && time === newest.time);
-  return joint < 0 ? page : withNewer(stretch, page.rows.slice(0, joint));
+/**
+ * Catches up a stretch that is complete up to an id. If the latest page does not
+ * reach back that far, it replaces the stretch, so there is never a gap.
+ */
+export function withLatestPage(stretch: Stretch, completeTo: bigint, page: Stretch): Stretch {
+  if (page.olderThan > completeTo + 1n) return page;
+  const newer = page.rows.filter(({ id }) => id > completeTo);
+  return withNewer(stretch, newer);
 }

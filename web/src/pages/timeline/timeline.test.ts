@@ -5,21 +5,25 @@ import { toRow } from "../../records/row";
 import { canonical, toFilter } from "./filter";
 import { maxLiveRows, type Stretch, withLatestPage, withNewer } from "./rows";
 
-function stretch(newest: number, oldest: number, time = "then"): Stretch {
+function stretch(newest: number, oldest: number): Stretch {
   const ids = Array.from({ length: newest - oldest + 1 }, (_, i) => BigInt(newest - i));
   return {
-    rows: ids.map((id) => toRow(create(RecordSchema, { id, time }))),
+    rows: ids.map((id) => toRow(create(RecordSchema, { id }))),
     olderThan: oldest > 1 ? BigInt(oldest) : 0n,
   };
 }
 
 test("a page that reaches the rows on screen joins them", () => {
-  expect(withLatestPage(stretch(5, 1), stretch(8, 4))).toEqual(stretch(8, 1));
+  expect(withLatestPage(stretch(5, 1), 5n, stretch(8, 4))).toEqual(stretch(8, 1));
+  expect(withLatestPage(stretch(5, 1), 5n, stretch(8, 6))).toEqual(stretch(8, 1));
 });
 
-test("a page that does not, or that is of another log, replaces them", () => {
-  expect(withLatestPage(stretch(5, 1), stretch(20, 10))).toEqual(stretch(20, 10));
-  expect(withLatestPage(stretch(5, 1), stretch(8, 4, "now"))).toEqual(stretch(8, 4, "now"));
+test("a search keeps what it found further back when the latest page has no match", () => {
+  expect(withLatestPage(stretch(5, 1), 90n, { rows: [], olderThan: 60n })).toEqual(stretch(5, 1));
+});
+
+test("a page that does not reach them replaces them", () => {
+  expect(withLatestPage(stretch(5, 1), 5n, stretch(20, 7))).toEqual(stretch(20, 7));
 });
 
 test("rows dropped from the end can be fetched again", () => {

@@ -5,6 +5,8 @@ import { searchKeymap } from "@codemirror/search";
 import { EditorView, highlightActiveLine, highlightSpecialChars, keymap, lineNumbers } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 
+const roomBelow = 80;
+
 const underline = (colour: string) => ({
   backgroundImage: "none",
   textDecoration: `underline wavy ${colour}`,
@@ -20,7 +22,7 @@ const theme = EditorView.theme({
     lineHeight: "20px",
     scrollbarWidth: "thin",
   },
-  ".cm-content": { padding: "10px 0", caretColor: "var(--text)" },
+  ".cm-content": { padding: `10px 0 ${roomBelow}px`, caretColor: "var(--text)" },
   ".cm-gutters": { border: "none", background: "var(--surface)", color: "var(--muted)" },
   ".cm-lineNumbers .cm-gutterElement": { padding: "0 8px 0 14px" },
   ".cm-activeLine": { background: "color-mix(in srgb, var(--text) 4%, transparent)" },
@@ -47,6 +49,9 @@ const highlighting = HighlightStyle.define([
 
 export const extensions = [
   lineNumbers(),
+  EditorView.lineWrapping,
+  // The list of problems appears over the last lines, and must not hide the one being typed.
+  EditorView.scrollMargins.of(() => ({ bottom: roomBelow })),
   highlightActiveLine(),
   highlightSpecialChars({ addSpecialChars: /[\p{Cf}]/u }),
   history(),
