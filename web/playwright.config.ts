@@ -14,6 +14,7 @@ export default defineConfig({
   globalSetup: "./tests/support/build.ts",
   reporter: "list",
   forbidOnly: true,
+  workers: 2,
   // Every wait is for an event, so these are generous: only a failure spends them.
   timeout: 180_000,
   expect: { timeout: 30_000 },
