@@ -192,10 +192,7 @@ func TestVocabularyIsWellFormed(t *testing.T) {
 		}
 	}
 	for _, r := range v.rules {
-		first := r.steps[0]
-		if first.negated {
-			first = r.steps[1]
-		}
+		first := r.positive()[0]
 		if first.optional || first.negated || first.gap > 0 || r.sources == 0 {
 			t.Errorf("a rule of %s starts with a step that may match nothing", signalNames[r.signal])
 		}

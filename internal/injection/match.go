@@ -34,15 +34,19 @@ type match struct {
 // reader holds the memory for matching rules.
 type reader struct {
 	lexer
-	slots   []positions
-	present []bool   // by slot
-	touched []uint16 // the slots that are present
-	matches []match
+	slots      []positions
+	present    []bool   // by slot
+	touched    []uint16 // the slots that are present
+	candidates []uint64 // a bit for each rule whose first step is present
+	matches    []match
 }
 
 var readers = sync.Pool{New: func() any {
 	v := compiled()
-	return &reader{lexer: lexer{vocabulary: v}, slots: make([]positions, v.slotCount), present: make([]bool, v.slotCount)}
+	return &reader{
+		lexer: lexer{vocabulary: v}, slots: make([]positions, v.slotCount), present: make([]bool, v.slotCount),
+		candidates: make([]uint64, len(v.rules)/64+1),
+	}
 }}
 
 // readSpans returns the best passage within the given parts of text.
@@ -125,18 +129,23 @@ func startsWith(tokens []token, words []wordID) bool {
 
 func (r *reader) findMatches(source Source, exempted *[len(signalNames)]bool) {
 	r.matches = r.matches[:0]
-	if len(r.touched) == 0 {
-		return
+	clear(r.candidates)
+	for _, slot := range r.touched {
+		for _, index := range r.led[slot] {
+			r.candidates[index/64] |= 1 << (index % 64)
+		}
 	}
 	var raised [len(signalNames)]bool // traits are listed after their frames
-	for i := range r.rules {
-		rule := &r.rules[i]
-		if rule.sources>>source&1 == 0 || exempted[rule.signal] || rule.trait != 0 && !raised[rule.signal] || !r.hasEveryStep(rule) {
-			continue
+	for word, candidates := range r.candidates {
+		for ; candidates != 0; candidates &= candidates - 1 {
+			rule := &r.rules[64*word+bits.TrailingZeros64(candidates)]
+			if rule.sources>>source&1 == 0 || exempted[rule.signal] || rule.trait != 0 && !raised[rule.signal] || !r.hasEveryStep(rule) {
+				continue
+			}
+			before := len(r.matches)
+			r.findRule(rule)
+			raised[rule.signal] = raised[rule.signal] || len(r.matches) > before
 		}
-		before := len(r.matches)
-		r.findRule(rule)
-		raised[rule.signal] = raised[rule.signal] || len(r.matches) > before
 	}
 }
 
@@ -159,10 +168,7 @@ func (r *reader) hasAny(slots []slot) bool {
 }
 
 func (r *reader) findRule(rule *rule) {
-	steps := rule.steps
-	if steps[0].negated {
-		steps = steps[1:]
-	}
+	steps := rule.positive()
 	for base := 0; base < min(len(r.tokens), batchTokens); base += 64 {
 		for starts := r.startsOf(&steps[0], base); starts != 0; starts &= starts - 1 {
 			at := base + bits.TrailingZeros64(starts)

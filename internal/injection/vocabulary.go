@@ -87,6 +87,14 @@ type rule struct {
 	sources uint8 // a bit for each Source
 }
 
+// positive leaves out a first step that says what must not come before.
+func (r *rule) positive() []step {
+	if r.steps[0].negated {
+		return r.steps[1:]
+	}
+	return r.steps
+}
+
 // vocabulary is the compiled form of the files. It is read-only once built.
 type vocabulary struct {
 	ids       map[string]wordID
@@ -94,8 +102,9 @@ type vocabulary struct {
 	tails     []wordID
 	slotCount int
 	rules     []rule
-	opens     []bool   // by word: whether an order can start with it
-	misspelt  []string // words that are recognised despite a typo
+	led       [][]uint16 // by slot: the rules that can start with it
+	opens     []bool     // by word: whether an order can start with it
+	misspelt  []string   // words that are recognised despite a typo
 }
 
 var compiled = sync.OnceValue(compileVocabulary)
@@ -116,6 +125,12 @@ func compileVocabulary() *vocabulary {
 	for _, file := range []string{wordsFile, requestsFile, attacksFile, repliesFile, descriptionsFile, languagesFile} {
 		for entry := range entries(file) {
 			c.compile(entry)
+		}
+	}
+	c.led = make([][]uint16, c.slotCount)
+	for i := range c.rules {
+		for _, s := range c.rules[i].positive()[0].slots {
+			c.led[s.index] = append(c.led[s.index], uint16(i))
 		}
 	}
 	openers := c.sets["$opener"]
