@@ -244,7 +244,7 @@ func (d *doctor) proxy(ctx context.Context) string {
 	if len(proxy.Routes) == 0 {
 		return "no route is saved"
 	}
-	if err := awaitProxy(ctx, d.client, proxy.At()); err != nil {
+	if _, err := awaitProxy(ctx, d.client, proxy.At()); err != nil {
 		cause, _, _ := strings.Cut(plainMessage(err), "\n")
 		d.note(checkFailed, "free that port, or run: agentctl install --http-listen 127.0.0.1:PORT", "%s", cause)
 	}

@@ -140,7 +140,7 @@ func (in *installer) prove(ctx context.Context, plan *install.Installation, prox
 	if err := plan.SaveRoutes(in.dir); err != nil {
 		return "", err
 	}
-	if err := awaitProxy(ctx, client, proxy.At()); err != nil {
+	if _, err := awaitProxy(ctx, client, proxy.At()); err != nil {
 		return "", errors.Join(err, plan.RestoreRoutes(in.dir))
 	}
 	return fmt.Sprintf("Checked: %s; the proxy listens on %s.", call.outcome, proxy.At().HostPort()), nil

@@ -1,9 +1,7 @@
 package command
 
 import (
-	"cmp"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -44,7 +42,11 @@ func newRoutesAddCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		proxy, err := awaitProxy(cmd)
+		client, err := daemon(cmd.Context())
+		if err != nil {
+			return err
+		}
+		proxy, err := awaitProxy(cmd.Context(), client, anyPort)
 		if err != nil {
 			return fmt.Errorf("the route %s is saved, but %w", id, err)
 		}
@@ -64,27 +66,6 @@ func changeRoutes(cmd *cobra.Command, change, subject string, edit func(*routes.
 		return err
 	}
 	return routes.Update(dir, edit)
-}
-
-// awaitProxy returns once the proxy listens, or has failed to.
-func awaitProxy(cmd *cobra.Command) (*pb.Proxy, error) {
-	client, err := daemon(cmd.Context())
-	if err != nil {
-		return nil, err
-	}
-	for deadline := time.Now().Add(answerTimeout); ; time.Sleep(20 * time.Millisecond) {
-		status, err := client.GetStatus(cmd.Context(), &pb.GetStatusRequest{})
-		if err != nil {
-			return nil, err
-		}
-		proxy := status.GetProxy()
-		if proxy.GetState() == pb.ProxyRunning {
-			return proxy, nil
-		}
-		if proxy.GetState() != pb.ProxyStarting || time.Now().After(deadline) {
-			return nil, fmt.Errorf("its proxy does not run: %s", cmp.Or(proxy.GetProblem(), "it has not started"))
-		}
-	}
 }
 
 func newRoutesListCommand() *cobra.Command {

@@ -3,6 +3,7 @@ package command
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"strings"
@@ -66,23 +67,22 @@ func testCall(ctx context.Context, client controlClient, shim string, flags []st
 	return call, err
 }
 
+var anyPort = routes.Address{Listen: "127.0.0.1:0"}
+
 // awaitProxy returns once the daemon's own proxy holds the address.
-func awaitProxy(ctx context.Context, client controlClient, address routes.Address) error {
+func awaitProxy(ctx context.Context, client controlClient, address routes.Address) (*pb.Proxy, error) {
 	_, port, _ := net.SplitHostPort(address.HostPort())
 	for began := time.Now(); ; time.Sleep(proxyPoll) {
 		status, err := client.GetStatus(ctx, &pb.GetStatusRequest{})
 		proxy, waited := status.GetProxy(), time.Since(began)
 		if err != nil || proxy.GetState() == pb.ProxyRunning && (port == "0" || strings.HasSuffix(proxy.GetListen(), ":"+port)) {
-			return err
+			return proxy, err
 		}
 		if waited > proxyTimeout || waited > proxyGrace && proxy.GetState() != pb.ProxyStarting {
-			cause := "the daemon has other settings; run: agentctl daemon stop"
-			for _, alert := range status.GetAlerts() {
-				if alert.GetId() == "proxy-down" {
-					cause = alert.GetMessage() + "\nTo use another port, run: agentctl install --http-listen 127.0.0.1:PORT"
-				}
+			if proxy.GetProblem() == "" {
+				return nil, errors.New("the proxy does not run with the saved settings; run: agentctl daemon stop")
 			}
-			return fmt.Errorf("the proxy does not listen on %s: %s", address.HostPort(), cause)
+			return nil, fmt.Errorf("the proxy does not run: %s\nTo use another port, run: agentctl install --http-listen 127.0.0.1:PORT", proxy.GetProblem())
 		}
 	}
 }

@@ -82,10 +82,10 @@ func (o *options) listen(controlFiles ...string) error {
 	if o.proxy.supervised {
 		return o.listenForDaemon(ctx, dir)
 	}
-	return o.serve(ctx, dir, func(net.Addr) {})
+	return o.serve(ctx, dir, controlFiles, func(net.Addr) {})
 }
 
-func (o *options) serve(ctx context.Context, dir home.Dir, listening func(net.Addr)) (err error) {
+func (o *options) serve(ctx context.Context, dir home.Dir, controlFiles []string, listening func(net.Addr)) (err error) {
 	options := o.proxy.Options
 	if options.Log, err = eventlog.Open(o.log, os.Stderr); err != nil {
 		return err

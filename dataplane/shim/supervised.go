@@ -33,7 +33,7 @@ func (o *options) listenForDaemon(ctx context.Context, dir home.Dir) error {
 		stop()
 	}()
 	earliestRevival := time.After(revivalInterval)
-	if err := o.serve(serving, dir, func(address net.Addr) { fmt.Println(routes.ReportListening + address.String()) }); err != nil {
+	if err := o.serve(serving, dir, nil, func(address net.Addr) { fmt.Println(routes.ReportListening + address.String()) }); err != nil {
 		fmt.Println(routes.ReportFailed + termtext.Line(err.Error()))
 		return nil // the daemon logs it, once, however often it tries
 	}
