@@ -105,10 +105,11 @@ func TestServiceIsOfferedAndRemoved(t *testing.T) {
 	calls := standInManager(w, "")
 	cursorConfig(w, `"r": {"url": "https://a.example/mcp"}`)
 	mustMention(t, w.StartCtl("install", "--http-listen", vacantAddress(t)).Finish("y\ny\n"), 0, "at every login?", "now starts at every login")
-	if files := definitions(); len(files) != 1 || !strings.Contains(w.Read(files[0]), harness.Bin("agentgated")) || !strings.Contains(w.Read(calls), "enable") {
+	files := definitions()
+	if len(files) != 1 || !strings.Contains(w.Read(files[0]), harness.Bin("agentgated")) || !strings.Contains(w.Read(calls), "enable") {
 		t.Fatalf("the service is %q, after %s", files, w.Read(calls))
 	}
-	mustMention(t, w.Ctl("uninstall", "--yes"), 0, "Removed "+definitions()[0])
+	mustMention(t, w.Ctl("uninstall", "--yes"), 0, "Removed "+files[0])
 	mustMention(t, w.Ctl("service", "remove"), 0, "No service is installed")
 }
 
