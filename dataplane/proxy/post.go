@@ -76,6 +76,8 @@ func (p *post) check(body framing.Frame) {
 	case mismatch != "":
 		p.frame.Refuse(codeHeaderMismatch, mismatch)
 		p.out.setHead(http.StatusBadRequest, nil)
+	case p.frame.HasUnknownMethod():
+		p.out.setHead(http.StatusNotFound, nil)
 	case !p.frame.IsBatch() && !p.frame.Sole().Exists() && (!p.frame.HasID() || modernHeader(p.mirrors)):
 		p.out.setHead(http.StatusBadRequest, nil)
 	}

@@ -146,6 +146,9 @@ func read(root jsontree.Value, raw []byte) message {
 		m.fault = &fault{codeInvalidRequest, fmt.Sprintf("its method is a variant of %q", imitated)}
 	} else if reason := checkParams(m.method, m.params); reason != "" {
 		m.fault = &fault{codeInvalidParams, reason}
+		if (m.method == methodSubscribe || m.method == methodUnsubscribe) && m.params.Get("_meta", metaVersion).Exists() {
+			m.fault = &fault{codeUnknownMethod, "its revision of MCP has no " + m.method}
+		}
 	}
 	return m
 }

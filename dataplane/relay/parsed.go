@@ -52,6 +52,11 @@ func (p Parsed) Sole() jsontree.Value {
 	return p.messages[0].root
 }
 
+// HasUnknownMethod reports whether the frame's one message is refused for a method that its revision lacks.
+func (p Parsed) HasUnknownMethod() bool {
+	return !p.isBatch && p.messages[0].fault != nil && p.messages[0].fault.code == codeUnknownMethod
+}
+
 // ProtocolVersion is the revision that a request of the modern era declares.
 func (p Parsed) ProtocolVersion() jsontree.Value { return p.Sole().Get("params", "_meta", metaVersion) }
 

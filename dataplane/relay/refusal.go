@@ -13,6 +13,7 @@ import (
 const (
 	codeParse          = -32700
 	codeInvalidRequest = -32600
+	codeUnknownMethod  = -32601
 	codeInvalidParams  = -32602
 	CodeInternal       = -32603
 	// CodeRefused lies outside the range that JSON-RPC and MCP keep for themselves.
