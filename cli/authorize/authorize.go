@@ -47,7 +47,14 @@ func Run(ctx context.Context, o Options) (err error) {
 	if err != nil {
 		return err
 	}
-	resource, err := network.resource(ctx, challenge)
+	if client.MetadataURL, err = metadataURL(challenge); err != nil {
+		return err
+	}
+	if known := o.Previous.Client.MetadataURL; client.MetadataURL == "" && known != "" {
+		client.MetadataURL = known
+		challenge = strings.TrimPrefix(fmt.Sprintf("%s, Bearer resource_metadata=%q", challenge, known), ", ")
+	}
+	resource, err := network.resource(ctx, client.MetadataURL)
 	if err != nil {
 		return err
 	}

@@ -52,20 +52,27 @@ func (n *network) probe(ctx context.Context, route routes.Route, method, body st
 	return cmp.Or(strings.Join(response.Header.Values("WWW-Authenticate"), ", "), "Bearer"), nil
 }
 
-// resource is the address to ask a token for. It leaves out the query, which may hold a
-// key. The SDK wants the metadata's own spelling, which may be any URL above the server's.
-func (n *network) resource(ctx context.Context, challenge string) (*url.URL, error) {
-	own := &url.URL{Scheme: n.upstream.Scheme, Host: n.upstream.Host, Path: n.upstream.Path, RawPath: n.upstream.RawPath}
+// metadataURL is where a challenge says that the server's metadata is, if it does.
+func metadataURL(challenge string) (string, error) {
 	challenges, err := oauthex.ParseWWWAuthenticate([]string{cmp.Or(challenge, "Bearer")})
 	if err != nil {
-		return nil, fmt.Errorf("the server's WWW-Authenticate header cannot be read: %w", err)
+		return "", fmt.Errorf("the server's WWW-Authenticate header cannot be read: %w", err)
 	}
-	places := []string{wellKnown(own, strings.TrimSuffix(own.Path, "/")), wellKnown(own, "")}
 	for _, challenge := range challenges {
 		if named := challenge.Params["resource_metadata"]; named != "" {
-			places = []string{named}
-			break
+			return named, nil
 		}
+	}
+	return "", nil
+}
+
+// resource is the address to ask a token for. It leaves out the query, which may hold a
+// key. The SDK wants the metadata's own spelling, which may be any URL above the server's.
+func (n *network) resource(ctx context.Context, metadataURL string) (*url.URL, error) {
+	own := &url.URL{Scheme: n.upstream.Scheme, Host: n.upstream.Host, Path: n.upstream.Path, RawPath: n.upstream.RawPath}
+	places := []string{wellKnown(own, strings.TrimSuffix(own.Path, "/")), wellKnown(own, "")}
+	if metadataURL != "" {
+		places = []string{metadataURL}
 	}
 	for _, place := range places {
 		named, err := n.resourceAt(ctx, place)

@@ -60,6 +60,8 @@ type Client struct {
 	RevocationURL string           `json:"revocation_url,omitzero"`
 	Resource      string           `json:"resource"`
 	Scopes        []string         `json:"scopes,omitempty"`
+	// MetadataURL is where the server said that its metadata is. A later challenge may not say.
+	MetadataURL string `json:"metadata_url,omitzero"`
 }
 
 // Tokens are what an authorization server has issued.
