@@ -13,14 +13,17 @@ import (
 )
 
 // entryHeaders sends what a client's entry lists under "headers".
-type entryHeaders map[string]harness.JSON
+type entryHeaders struct {
+	values map[string]harness.JSON
+	base   http.RoundTripper
+}
 
 func (h entryHeaders) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
-	for name, value := range h {
+	for name, value := range h.values {
 		request.Header.Set(name, value.Str())
 	}
-	return http.DefaultTransport.RoundTrip(request)
+	return h.base.RoundTrip(request)
 }
 
 // keyedServer is a remote server whose one tool gives its name, to whoever has its key.
@@ -51,7 +54,8 @@ func TestInstalledRemoteEntriesServeCalls(t *testing.T) {
 	}
 	call := func(client string, arguments harness.Args) string {
 		entry := harness.JSON(w.Read(paths[client])).Get("mcpServers.docs")
-		transport := &mcp.StreamableClientTransport{Endpoint: entry.Get("url").Str(), HTTPClient: &http.Client{Transport: entryHeaders(entry.Get("headers").Members())}}
+		headers := entryHeaders{entry.Get("headers").Members(), w.Client().HTTP().Transport}
+		transport := &mcp.StreamableClientTransport{Endpoint: entry.Get("url").Str(), HTTPClient: &http.Client{Transport: headers}}
 		session, err := mcp.NewClient(&mcp.Implementation{Name: client, Version: "1"}, nil).Connect(t.Context(), transport, nil)
 		if err != nil {
 			t.Fatal(err)

@@ -288,7 +288,7 @@ func TestProxyKeepsWebPagesOut(t *testing.T) {
 	} {
 		s.call("echo", headers...).expect(403)
 	}
-	s.call("echo", "X-Long", strings.Repeat("x", 70<<10)).expect(431)
+	s.call("echo", "X-Long", strings.Repeat("x", 73<<10)).expect(431)
 	s.do(http.MethodPut, s.proxy.URL, "{}").expect(405)
 	s.do(http.MethodPost, s.proxy.URL+"/other", "{}").expect(404)
 	preflight := s.do(http.MethodOptions, s.proxy.URL, "", "Origin", page, "Access-Control-Request-Headers", "mcp-session-id")
