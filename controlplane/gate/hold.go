@@ -32,7 +32,8 @@ func (c *connection) hold(b *batch, h *hearing) bool {
 	desk := c.gate.Approvals
 	switch {
 	case c.hello.GetUnattended():
-		h.refuse(h.verdict.Rule, fmt.Sprintf("Denied by rule %q: the call needs a person's approval, and this server runs unattended. %s", h.verdict.Rule, h.verdict.Reason),
+		why := strings.TrimPrefix(h.verdict.Reason, fmt.Sprintf("Approval is required by rule %q: ", h.verdict.Rule))
+		h.refuse(h.verdict.Rule, fmt.Sprintf("Denied by rule %q: %s It needs a person's approval, and this server runs unattended.", h.verdict.Rule, why),
 			"Do not retry; ask the user to allow it in the policy.")
 		return false
 	case c.hello.GetTransport() == pb.TransportHook:
