@@ -94,9 +94,13 @@ func (j *Judge) Call(record *pb.Record, explain bool) *pb.Rejudged {
 	request := Request(record)
 	request.Explain = explain
 	verdict, original := j.bind(j.Policy, record).Judge(request), j.original(record)
+	decided := verdict.Target
+	if decided == record.GetTool() {
+		decided = "" // a list's target is the tool, which is shown already
+	}
 	call := &pb.Rejudged{
 		Id: record.GetId(), Time: record.GetTime(), Server: record.GetServer(), Tool: cmp.Or(record.GetTool(), record.GetMethod()),
-		Target:      cmp.Or(verdict.Target, facts.Main(record.GetFacts()).GetValue(), record.GetUri()),
+		Target:      cmp.Or(decided, facts.Main(record.GetFacts()).GetValue(), record.GetUri()),
 		OldDecision: record.GetDecision(), OldRule: record.GetRule(),
 		NewDecision: verdict.Decision, NewRule: verdict.Rule, Reason: verdict.Reason,
 	}

@@ -46,6 +46,13 @@ func TestOnlyWhatTheDraftChangesIsReported(t *testing.T) {
 	}
 }
 
+func TestACallThatAListRefusesShowsItsTarget(t *testing.T) {
+	record := &pb.Record{Method: "tools/call", Tool: "fetch", Facts: &pb.Facts{Targets: []*pb.Target{{Kind: pb.TargetHost, Value: "example.com"}}}}
+	if got := judgeOf(load(t, "tools: {deny: fetch}\n"), nil).Call(record, false); got.GetTarget() != "example.com" {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestEveryChangeIsCountedAndTheListIsBounded(t *testing.T) {
 	allowed := func(yield func(*pb.Record, error) bool) {
 		for yield(&pb.Record{Method: "tools/call", Tool: "a", Decision: pb.DecisionAllow}, nil) {

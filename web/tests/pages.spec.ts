@@ -91,6 +91,7 @@ test("the overview switches modes, counts calls and verifies the chain", async (
 
   await world.connect({ trial: { flags: ["--mode", "observe"] } });
   await expect(page.getByText("Only recording on 1 server")).toBeVisible();
+  await expect(page.getByRole("link", { name: "Mixed" })).toBeVisible();
 
   await page.getByRole("button", { name: "Verify" }).click();
   await expect(page.getByText(/^Intact: \d+ records checked/)).toBeVisible();

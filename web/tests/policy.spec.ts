@@ -50,6 +50,20 @@ test("a policy is edited, replayed, saved and rolled back", async ({ world, page
   expect((await files.call("echo")).isError).toBe(false);
 });
 
+test("a long line wraps under its own start", async ({ world, page, visit }) => {
+  world.write(world.policyFile, `${allowAll}${denyEcho}    description: ${"Never echo. ".repeat(20)}\n`);
+  await visit("/policy");
+  const { first, wrapped } = await page.locator(".cm-line", { hasText: "Never echo" }).evaluate((line) => {
+    const range = document.createRange();
+    range.selectNodeContents(line);
+    return {
+      first: line.firstElementChild?.getBoundingClientRect().left,
+      wrapped: [...range.getClientRects()].at(-1)?.left,
+    };
+  });
+  expect(wrapped).toBeGreaterThan(first ?? Infinity);
+});
+
 test("saving over a file that changed on disk is a conflict", async ({ world, page, visit }) => {
   world.write(world.policyFile, allowAll);
   await visit("/policy");

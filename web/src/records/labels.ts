@@ -1,4 +1,4 @@
-import type { AuditRecord, Finding } from "../api/types";
+import type { AuditRecord, Finding, Status } from "../api/types";
 import { capitalize, humanize } from "../text/format";
 import type { Label, Tone } from "../ui/Badge";
 
@@ -17,6 +17,13 @@ export const modeLabel = labelFrom({
   observe: ["Observing", "warn"],
   lockdown: ["Lockdown", "bad"],
 });
+
+/** The mode of the whole, which must not claim more than holds for its servers. */
+export function overallModeLabel({ mode, connections }: Status): Label {
+  const observed = connections.filter((connection) => connection.mode === "observe").length;
+  if (mode !== "enforce" || observed === 0) return modeLabel(mode);
+  return observed === connections.length ? modeLabel("observe") : { text: "Mixed", tone: "warn" };
+}
 
 export const decisionLabel = labelFrom({
   allow: ["Allowed", "good"],
@@ -43,7 +50,7 @@ export const statusLabel = labelFrom({
 export const sessionLabel = labelFrom({
   untrusted_content: ["Untrusted content", "warn"],
   private_data: ["Private data", "accent"],
-  injection_suspected: ["Injection suspected", "bad"],
+  injection_suspected: ["Injection suspected", "flag"],
 });
 
 export const riskLabel = labelFrom({

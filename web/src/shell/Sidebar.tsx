@@ -6,7 +6,7 @@ import { useStatus } from "../api/queries";
 import { signOut } from "../api/token";
 import { useStore } from "../hooks/store";
 import { needsReview } from "../pages/servers/pins";
-import { modeLabel } from "../records/labels";
+import { overallModeLabel } from "../records/labels";
 import { Badge, Dot } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { Shortcuts } from "./Shortcuts";
@@ -23,7 +23,7 @@ export function Sidebar() {
     "/servers": servers?.flatMap((server) => server.tools).filter(needsReview).length,
     "/policy": status?.policies.filter((policy) => policy.error).length,
   };
-  const mode = status && !isError ? modeLabel(status.mode) : undefined;
+  const mode = status && !isError ? overallModeLabel(status) : undefined;
   return (
     <header className="sidebar">
       <Link href="/" className="brand row">

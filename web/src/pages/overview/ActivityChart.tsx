@@ -76,7 +76,7 @@ function chartOptions(host: HTMLElement, onPoint: (index: number | undefined) =>
   return {
     width: host.clientWidth,
     height,
-    padding: [8, 4, 0, 0],
+    padding: [8, 14, 0, 0],
     legend: { show: false },
     cursor: { y: false, points: { show: false }, drag: { x: false, y: false } },
     hooks: { setCursor: [({ cursor }) => onPoint(cursor.idx ?? undefined)] },

@@ -67,7 +67,7 @@ function Change({ call }: { call: Rejudged }) {
         </span>
         <span className="truncate muted small">
           <Relative time={call.time} />
-          {call.target !== call.tool && <Text>{` · ${call.target}`}</Text>}
+          {call.target && <Text>{` · ${call.target}`}</Text>}
         </span>
       </span>
       <span className="replay-change">

@@ -4,6 +4,7 @@ import { bracketMatching, HighlightStyle, indentOnInput, syntaxHighlighting } fr
 import { searchKeymap } from "@codemirror/search";
 import { EditorView, highlightActiveLine, highlightSpecialChars, keymap, lineNumbers } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
+import { hangingIndent } from "./hangingIndent";
 
 const roomBelow = 80;
 
@@ -49,7 +50,7 @@ const highlighting = HighlightStyle.define([
 
 export const extensions = [
   lineNumbers(),
-  EditorView.lineWrapping,
+  hangingIndent,
   // The list of problems appears over the last lines, and must not hide the one being typed.
   EditorView.scrollMargins.of(() => ({ bottom: roomBelow })),
   highlightActiveLine(),
