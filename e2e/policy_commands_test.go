@@ -37,6 +37,13 @@ func TestValidate(t *testing.T) {
 	expectResult(t, w.Ctl("validate", "shadowed.yaml"), 0, "shadowed.yaml:3:", "warning", `"all"`, "is valid: 2 rules")
 	expectResult(t, w.Ctl("validate", "--strict", "shadowed.yaml"), 1, "warning")
 
+	w.Write("keys/id", "")
+	w.Write("logs/a", "")
+	w.Write("folders.yaml", "rules:\n  - {id: a, paths: [keys/id, logs, logs/**, ., absent], decision: deny}\n")
+	expectResult(t, w.Ctl("validate", "--strict", "folders.yaml"), 0, "is valid")
+	w.Write("folders.yaml", "rules:\n  - {id: a, paths: keys, decision: deny}\n")
+	expectResult(t, w.Ctl("validate", "--strict", "folders.yaml"), 1, "folders.yaml:2:20: warning", `"keys/**"`)
+
 	w.Write("leak.yaml", "rules:\n  - {id: a, decision: "+policyToken+"}\n")
 	if result := w.Ctl("validate", "leak.yaml"); result.Code != 1 || strings.Contains(result.Stdout+result.Stderr, policyToken) {
 		t.Errorf("got %s", result)

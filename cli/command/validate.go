@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"sync"
 
@@ -95,7 +96,8 @@ func validate(dir home.Dir, file string, mayBeConfig bool) []validation {
 	case mayBeConfig && isGatewayConfig(source):
 		config, result.Problems = gateway.Parse(file, source)
 	default:
-		parsed, result.Problems = policy.Parse(source)
+		folder, _ := os.Getwd() // without one, the project's folders are not looked at
+		parsed, result.Problems = policy.Check(source, simulate.Place(folder, ""))
 	}
 	for _, problem := range result.Problems {
 		problem.Message, problem.Suggestion = builtInDetector().Mask(problem.GetMessage()), builtInDetector().Mask(problem.GetSuggestion())

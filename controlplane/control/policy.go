@@ -11,6 +11,7 @@ import (
 	"connectrpc.com/connect"
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/agentgate-mcp/agentgate/controlplane/facts"
 	"github.com/agentgate-mcp/agentgate/controlplane/gate"
 	"github.com/agentgate-mcp/agentgate/controlplane/policy"
 	"github.com/agentgate-mcp/agentgate/controlplane/policystore"
@@ -99,7 +100,7 @@ func (a policyAPI) CheckPolicy(ctx context.Context, request *pb.CheckPolicyReque
 	if bad, is := errors.AsType[*policystore.PlaceholderError](err); is {
 		return &pb.CheckPolicyResponse{Problems: []*pb.Problem{{Line: uint32(bad.Line), Column: 1, Message: bad.Error()}}}, nil
 	}
-	_, problems := policy.Parse(draft)
+	_, problems := policy.Check(draft, facts.NewPlace(&pb.Hello{UserHome: userHome()}))
 	for _, problem := range problems {
 		problem.Message, problem.Suggestion = a.shown(problem.GetMessage()), a.shown(problem.GetSuggestion())
 	}

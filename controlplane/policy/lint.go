@@ -70,6 +70,12 @@ func (c *compiler) lintRule(r *rule, spec *ruleSpec, p *Policy) {
 			never(fmt.Sprintf("the ! entries of %s take away all the others", condition.key), "Narrow the ! entries.")
 		}
 	}
+	for _, entry := range spec.Commands {
+		if name := entry.Is; r.tightens() && glob.Escape(name) == name && !strings.ContainsAny(name, " !") &&
+			!slices.ContainsFunc(spec.Commands, func(other text) bool { return strings.HasPrefix(other.Is, name+" ") }) {
+			c.Warn(entry.At, fmt.Sprintf("%q matches the command only when it has no arguments", name), fmt.Sprintf("Write %q.", name+"{, *}"))
+		}
+	}
 	if spec.TTL.Given() && r.decision != pb.DecisionApproval {
 		c.Warn(spec.TTL.At, "approval_ttl_seconds has no effect without require_approval", "Remove it.")
 	}
@@ -92,12 +98,14 @@ func (c *compiler) lintLabels(entries []text, known []string) {
 	}
 }
 
-// lintToolNames catches two ways to write a name that no tool has.
+// lintToolNames catches three ways to write a name that no tool has.
 func (c *compiler) lintToolNames(entries []text) {
 	for _, entry := range entries {
 		switch name := strings.TrimPrefix(entry.Is, "!"); {
 		case strings.Contains(name, ",") && !strings.ContainsAny(name, `{\`):
 			c.Warn(entry.At, fmt.Sprintf("%q is read as one name", entry.Is), "Write several as a list: [a, b].")
+		case strings.HasPrefix(name, "^") || strings.HasSuffix(name, "$") || strings.HasPrefix(name, ".*") || strings.Contains(name, "_.*"):
+			c.Warn(entry.At, fmt.Sprintf("%q looks like a regular expression, and is read as a glob", entry.Is), "Write * for any text, with no ^ or $, as in read_*.")
 		case strings.HasPrefix(name, "mcp__"):
 			c.Warn(entry.At, fmt.Sprintf("%q looks like a client's name for a tool", entry.Is), "Use the server's own name for it, as 'agentctl tools list' shows it.")
 		}
@@ -191,8 +199,11 @@ func coversEntries(wide, narrow []text, style glob.Style) bool {
 
 // carvesInto reports whether a rule names files inside a folder that another takes whole.
 func carvesInto(r, whole *rule) bool {
-	if r.paths == nil || whole.paths == nil {
+	if r.paths == nil {
 		return false
+	}
+	if whole.paths == nil {
+		return takesAnyFile(whole)
 	}
 	folders, exceptions := splitEntries(whole.spec.Paths)
 	inner, _ := splitEntries(r.spec.Paths)
@@ -200,6 +211,16 @@ func carvesInto(r, whole *rule) bool {
 		anywhere := strings.Trim(p, "/*") != "" && (strings.HasPrefix(p, "**/") || !strings.ContainsAny(p, "/~$"))
 		return covers(folders, []string{p}, glob.Path) || anywhere && slices.ContainsFunc(folders, func(f string) bool { return strings.HasSuffix(f, "/**") })
 	})
+}
+
+// takesAnyFile reports whether a rule without paths is plainly about calls on files.
+func takesAnyFile(r *rule) bool {
+	if r.hosts != nil || r.commands != nil {
+		return false
+	}
+	tools, _ := splitEntries(r.spec.Tools)
+	return len(tools) == 0 && len(r.spec.Servers) == 0 ||
+		slices.ContainsFunc(tools, func(name string) bool { return strings.Contains(name, "file") || name == "read_*" || name == "write_*" })
 }
 
 func (c *compiler) lintLists(p *Policy) {

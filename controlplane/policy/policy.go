@@ -97,13 +97,17 @@ func parse(source []byte) (*Policy, *document.Node, []*pb.Problem) {
 	if !c.Failed {
 		c.lint(p)
 	}
-	slices.SortStableFunc(c.List, func(a, b *pb.Problem) int {
+	if c.Failed {
+		return nil, nil, byPosition(c.List)
+	}
+	return p, root, byPosition(c.List)
+}
+
+func byPosition(problems []*pb.Problem) []*pb.Problem {
+	slices.SortStableFunc(problems, func(a, b *pb.Problem) int {
 		return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
 	})
-	if c.Failed {
-		return nil, nil, c.List
-	}
-	return p, root, c.List
+	return problems
 }
 
 type compiler struct {

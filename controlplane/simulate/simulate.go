@@ -89,6 +89,12 @@ func ReadPolicy(dir home.Dir, path string) ([]byte, error) {
 	return document.ReadFile(path)
 }
 
+// Place is where this user's server would be if it ran in a folder.
+func Place(folder, projectRoot string) *facts.Place {
+	userHome, _ := os.UserHomeDir() // without one, ~ matches nothing
+	return facts.NewPlace(&pb.Hello{ProjectRoot: projectRoot, WorkingFolder: cmp.Or(projectRoot, folder), UserHome: userHome})
+}
+
 // New loads a policy for a server that runs in a folder. Paths are absolute,
 // and an empty projectRoot is derived as it is for a shim.
 func New(dir home.Dir, policyPath, folder, projectRoot string) (*Simulator, error) {
@@ -100,12 +106,11 @@ func New(dir home.Dir, policyPath, folder, projectRoot string) (*Simulator, erro
 	if err != nil {
 		return nil, err
 	}
-	userHome, _ := os.UserHomeDir() // without one, ~ matches nothing
-	place := facts.NewPlace(&pb.Hello{ProjectRoot: projectRoot, WorkingFolder: cmp.Or(projectRoot, folder), UserHome: userHome})
+	place := Place(folder, projectRoot)
 	return &Simulator{
 		Place: place, policy: parsed.Bind(place), detectors: map[string]*secrets.Detector{},
 		protected: policy.Protect(policy.Protection{
-			Home: string(dir), UserHome: userHome, Files: []string{policyPath}, ClientConfigs: clients.Local(userHome).Guarded(),
+			Home: string(dir), UserHome: place.Home, Files: []string{policyPath}, ClientConfigs: clients.Local(place.Home).Guarded(),
 		}),
 	}, nil
 }
