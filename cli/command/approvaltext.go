@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentgate-mcp/agentgate/controlplane/policy"
 	"github.com/agentgate-mcp/agentgate/internal/termtext"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
@@ -33,7 +34,7 @@ func printApproval(w io.Writer, a *pb.Approval) error {
 		{"Call", joinPresent(" ", actionOf(a), a.GetUri()) + " on " + a.GetServer()},
 		{"From", joinPresent(", ", a.GetAgent(), when(a.GetClient() != "", "calls itself "+a.GetClient()+" (unverified)"))},
 		{"Risk", strings.Join(a.GetFacts().GetRisk(), ", ")},
-		{"Held by", a.GetRule() + ": " + a.GetReason()},
+		{"Held by", a.GetRule() + ": " + policy.WhyHeld(a.GetRule(), a.GetReason())},
 		{"Expires", "in " + timeLeft(a).String()},
 	})
 	if err := t.Flush(); err != nil {

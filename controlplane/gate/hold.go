@@ -11,6 +11,7 @@ import (
 	"github.com/agentgate-mcp/agentgate/controlplane/audit"
 	"github.com/agentgate-mcp/agentgate/controlplane/facts"
 	"github.com/agentgate-mcp/agentgate/controlplane/notify"
+	"github.com/agentgate-mcp/agentgate/controlplane/policy"
 	"github.com/agentgate-mcp/agentgate/internal/memory"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
@@ -32,7 +33,7 @@ func (c *connection) hold(b *batch, h *hearing) bool {
 	desk := c.gate.Approvals
 	switch {
 	case c.hello.GetUnattended():
-		why := strings.TrimPrefix(h.verdict.Reason, fmt.Sprintf("Approval is required by rule %q: ", h.verdict.Rule))
+		why := policy.WhyHeld(h.verdict.Rule, h.verdict.Reason)
 		h.refuse(h.verdict.Rule, fmt.Sprintf("Denied by rule %q: %s It needs a person's approval, and this server runs unattended.", h.verdict.Rule, why),
 			"Do not retry; ask the user to allow it in the policy.")
 		return false

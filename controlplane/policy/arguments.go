@@ -16,7 +16,7 @@ type argumentCondition struct {
 
 // holds needs one value at the path to match for a rule that tightens, and all for one that allows.
 func (c argumentCondition) holds(r *Request, tightens bool) (holds, masked bool) {
-	if r.Recorded && !r.Arguments.Exists() {
+	if r.Recorded && (!r.Arguments.Exists() || slices.ContainsFunc(r.Redacted, c.overlaps)) {
 		return false, true
 	}
 	some, all := false, true
@@ -45,6 +45,13 @@ func (c argumentCondition) holds(r *Request, tightens bool) (holds, masked bool)
 		test(a)
 	})
 	return some && (tightens || all), masked
+}
+
+// overlaps reports whether the value at a dotted path is, holds or lies in one that the condition tests.
+func (c argumentCondition) overlaps(path string) bool {
+	ours, theirs := strings.Split(c.path, "."), strings.Split(path, ".")
+	shared := min(len(ours), len(theirs))
+	return slices.EqualFunc(ours[:shared], theirs[:shared], func(a, b string) bool { return a == "*" || b == "*" || strings.EqualFold(a, b) })
 }
 
 // An argument is a value within a call's arguments.

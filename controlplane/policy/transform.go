@@ -2,8 +2,10 @@ package policy
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/agentgate-mcp/agentgate/internal/jsontree"
+	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
 
 const defaultReplacement = "[REDACTED]"
@@ -30,6 +32,25 @@ func (c *compiler) transformation(spec transformationSpec) Transformation {
 	return t
 }
 
+// How Transform names its changes.
+const (
+	fieldChange   = "redact:"
+	secretsChange = "redact_secrets"
+)
+
+// RedactedPaths returns the dotted paths at which a record's changes may have replaced a value.
+func RedactedPaths(record *pb.Record) []string {
+	var redacted []string
+	for _, change := range record.GetChanges() {
+		if field, is := strings.CutPrefix(change, fieldChange); is {
+			redacted = append(redacted, field)
+		} else if change == secretsChange && !strings.Contains(record.GetArguments(), redactionMark) {
+			redacted = append(redacted, "*") // the policy's own replacement cannot be told from other text
+		}
+	}
+	return redacted
+}
+
 // Transform returns the rewritten arguments and a list of what changed, or nils
 // if nothing did. secrets gives the edits that replace each detected secret.
 func Transform(arguments jsontree.Value, transformations []Transformation, secrets func(with string) []jsontree.Edit) (json []byte, changes []string) {
@@ -46,13 +67,13 @@ func Transform(arguments jsontree.Value, transformations []Transformation, secre
 			}
 			if !replaced[value] && !value.Is(t.With) {
 				replaced[value] = true
-				edits, changes = append(edits, value.Replace(jsontree.Quote(t.With))), append(changes, "redact:"+a.at)
+				edits, changes = append(edits, value.Replace(jsontree.Quote(t.With))), append(changes, fieldChange+a.at)
 			}
 		})
 	}
 	if at := slices.IndexFunc(transformations, func(t Transformation) bool { return t.Field == "" }); at >= 0 && secrets != nil {
 		if found := secrets(transformations[at].With); len(found) > 0 {
-			edits, changes = append(edits, found...), append(changes, "redact_secrets")
+			edits, changes = append(edits, found...), append(changes, secretsChange)
 		}
 	}
 	if len(edits) == 0 {

@@ -43,10 +43,14 @@ type Request struct {
 	// Recorded says that the request comes from the log, where text may be masked,
 	// and Arguments are absent if they were cut.
 	Recorded bool
+	// Redacted holds the dotted paths of the recorded values that a transformation replaced.
+	Redacted []string
 }
 
+const redactionMark = "[REDACTED"
+
 // hides reports whether recorded text has lost a part.
-func (r *Request) hides(text string) bool { return r.Recorded && strings.Contains(text, "[REDACTED") }
+func (r *Request) hides(text string) bool { return r.Recorded && strings.Contains(text, redactionMark) }
 
 // Verdict is what a policy makes of a request. Nothing in it is masked.
 type Verdict struct {
@@ -107,6 +111,13 @@ func sentence(text string) string {
 	return text + "."
 }
 
+const approvalOpening = "Approval is required by rule"
+
+// WhyHeld is the reason for an approval, less the words that name its rule.
+func WhyHeld(rule, reason string) string {
+	return strings.TrimPrefix(reason, approvalOpening+` "`+rule+`": `)
+}
+
 // describe writes the reason from the rule, the description and what matched.
 func (v *Verdict) describe(kind string) {
 	opening := "Allowed by rule"
@@ -114,7 +125,7 @@ func (v *Verdict) describe(kind string) {
 	case pb.DecisionDeny:
 		opening = "Denied by rule"
 	case pb.DecisionApproval:
-		opening = "Approval is required by rule"
+		opening = approvalOpening
 	case pb.DecisionTransform:
 		opening = "Allowed with changes by rule"
 	}
@@ -132,7 +143,7 @@ func (v *Verdict) describe(kind string) {
 	case target != "":
 		parts = append(parts, fmt.Sprintf("The %s is `%s`.", kind, target))
 	case v.Description == "":
-		parts = append(parts, "The call meets its conditions.")
+		parts = append(parts, "The call matches the rule.")
 	}
 	v.Reason = strings.Join(parts, " ")
 }

@@ -30,7 +30,7 @@ func Request(record *pb.Record) *policy.Request {
 	request := &policy.Request{
 		Who:    policy.Who{Agent: record.GetAgent(), Client: record.GetClient(), Server: record.GetServer()},
 		Method: record.GetMethod(), Name: record.GetTool(), FromServer: record.GetFromServer(),
-		Facts: record.GetFacts(), Hook: record.GetHook(), Recorded: true,
+		Facts: record.GetFacts(), Hook: record.GetHook(), Recorded: true, Redacted: policy.RedactedPaths(record),
 	}
 	if uris := record.GetUri(); record.GetMethod() == "subscriptions/listen" {
 		request.URIs = strings.Fields(uris)

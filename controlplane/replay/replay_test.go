@@ -53,6 +53,21 @@ func TestACallThatAListRefusesShowsItsTarget(t *testing.T) {
 	}
 }
 
+func TestARuleOnAValueThatWasRewrittenIsUnknown(t *testing.T) {
+	for _, c := range []struct{ change, tested, want string }{
+		{"redact:to.0", "to", Unknown},
+		{"redact:to", "TO.*", Unknown},
+		{"redact:to.0", "subject", pb.DecisionAllow},
+		{"redact_secrets", "subject", Unknown},
+	} {
+		record := &pb.Record{Method: "tools/call", Tool: "mail", Arguments: `{"to":["hidden"],"subject":"hi"}`, Changes: []string{c.change}}
+		draft := load(t, "defaults: {decision: allow}\nrules: [{id: a, arguments: {"+c.tested+": '*@*'}, decision: deny}]\n")
+		if got := judgeOf(draft, nil).Call(record, false); got.GetNewDecision() != c.want {
+			t.Errorf("%v: got %v", c, got)
+		}
+	}
+}
+
 func TestEveryChangeIsCountedAndTheListIsBounded(t *testing.T) {
 	allowed := func(yield func(*pb.Record, error) bool) {
 		for yield(&pb.Record{Method: "tools/call", Tool: "a", Decision: pb.DecisionAllow}, nil) {
