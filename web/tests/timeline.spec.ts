@@ -124,3 +124,10 @@ test("more tabs than the browser has connections all stay live", async ({ world,
     await expect(tab).toHaveTitle(/^\(1\)/);
   }
 });
+
+test("a long server name leaves room for the tool's", async ({ world, page, visit }) => {
+  const servers = await world.connect({ "mcp-server-filesystem-for-the-shop": {} });
+  await servers["mcp-server-filesystem-for-the-shop"].call("echo");
+  await visit("/timeline");
+  await expect(page.locator("a.timeline-row").getByText("echo", { exact: true })).toBeInViewport({ ratio: 0.95 });
+});

@@ -1,12 +1,6 @@
 import type { Containment } from "../api/types";
-import { capitalize } from "../text/format";
 import { Badge } from "../ui/Badge";
-
-/** A layer is written as what it limits, a colon, and the means. */
-const describe = (layer: string) =>
-  capitalize(
-    layer.replace(/^([\w-]+):(\w+)/, (_, what: string, how: string) => `${what.replaceAll("-", " ")} (${how})`),
-  );
+import { describeLayer } from "./labels";
 
 /** The layers that the kernel really enforces, and those that were asked for in vain. */
 export function Sandbox({ containment }: { containment: Containment | undefined }) {
@@ -15,10 +9,10 @@ export function Sandbox({ containment }: { containment: Containment | undefined 
   return (
     <span className="row wrap">
       {layers.map((layer) => (
-        <Badge key={layer} text={describe(layer)} tone="good" />
+        <Badge key={layer} text={describeLayer(layer)} tone="good" />
       ))}
       {missing.map((layer) => (
-        <Badge key={layer} text={`Missing: ${describe(layer)}`} tone="warn" />
+        <Badge key={layer} text={`Missing: ${describeLayer(layer)}`} tone="warn" />
       ))}
     </span>
   );

@@ -1,4 +1,4 @@
-import type { AuditRecord, Finding, Status } from "../api/types";
+import type { AuditRecord, Containment, Finding, Status } from "../api/types";
 import { capitalize, humanize } from "../text/format";
 import type { Label, Tone } from "../ui/Badge";
 
@@ -97,6 +97,19 @@ export function describeFinding({ kind, rule, action, score }: Finding): string 
   if (kind === "injection") return `Reads like a prompt injection (score ${score}), ${handled}`;
   return `The classifier gave no answer, ${handled}`;
 }
+
+/** A layer is written as what it limits, a colon, and the means. */
+export const describeLayer = (layer: string) =>
+  capitalize(
+    layer.replace(/^([\w-]+):(\w+)/, (_, what: string, how: string) => `${what.replaceAll("-", " ")} (${how})`),
+  );
+
+export function describeSandbox({ layers, missing }: Containment): string {
+  return [...missing.map((layer) => `Missing: ${describeLayer(layer)}`), ...layers.map(describeLayer)].join(", ");
+}
+
+export const describeChange = (change: string) =>
+  change === "redact_secrets" ? "Redacted secrets" : capitalize(change.replace(/^redact:/, "redacted "));
 
 /** Who made a call. The name that a client gives itself proves nothing. */
 export function callerName({ agent, client }: { agent: string; client: string }): string {

@@ -1,7 +1,7 @@
 import type { AuditRecord, Target } from "../api/types";
 import { formatMicroseconds, humanize } from "../text/format";
 import type { Label } from "../ui/Badge";
-import { describeFinding, recordLabel } from "./labels";
+import { callerName, describeFinding, describeSandbox, recordLabel } from "./labels";
 
 /** What a list shows of a record. Thousands are kept, so it holds no more than that. */
 export interface Row {
@@ -34,17 +34,18 @@ function detailOf(record: AuditRecord): string {
     return targets?.join("  ·  ") || record.uri || (record.arguments === "{}" ? "" : record.arguments);
   }
   if (record.findings.length > 0) return record.findings.map(describeFinding).join("; ");
+  if (record.containment && !record.reason) return describeSandbox(record.containment);
   if (record.kind === "outcome") return record.reason || `Took ${formatMicroseconds(record.durationUs)}`;
   return record.reason || record.changes.join(", ") || (record.actor ? `By ${record.actor}` : humanize(record.status));
 }
 
 export function toRow(record: AuditRecord): Row {
-  const { id, time, agent, server, rule } = record;
+  const { id, time, server, rule } = record;
   const detail = detailOf(record).slice(0, detailLength);
   return {
     id,
     time,
-    agent,
+    agent: record.agent || (record.client && callerName(record)),
     server,
     rule,
     detail,

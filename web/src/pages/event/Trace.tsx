@@ -16,7 +16,12 @@ export function DecisionTrace({ call }: { call: AuditRecord }) {
   const again = useExplanation(call).data?.call;
   const inForce = useStatus().data?.policies.some(({ digest }) => digest === call.policyDigest);
   const walked = inForce && again && isSameVerdict(again) ? again.trace : [];
-  const steps = [...walked, ...call.trace.filter(({ rule }) => !walked.some((step) => step.rule === rule))];
+  const steps = [
+    ...walked,
+    ...call.trace.filter(
+      ({ rule, decision }) => !walked.some((step) => step.rule === rule && step.decision === decision),
+    ),
+  ];
   return (
     <Card title="Decision trace">
       <Trace steps={steps} />

@@ -1,7 +1,7 @@
 import { Link } from "wouter";
 import type { AuditRecord } from "../../api/types";
 import { CallFacts } from "../../records/CallFacts";
-import { sessionLabel, statusLabel, withoutRule } from "../../records/labels";
+import { describeChange, sessionLabel, statusLabel, withoutRule } from "../../records/labels";
 import { policyLink } from "../../records/links";
 import { Sandbox } from "../../records/Sandbox";
 import { formatBytes, formatMicroseconds, humanize } from "../../text/format";
@@ -35,7 +35,7 @@ export function WhatHappened({ record, related }: { record: AuditRecord; related
           </Field>
           <CallFacts facts={all.find(({ kind }) => kind === "call")?.facts} />
           <Field name="Labels">{record.facts?.labels.map((label) => sessionLabel(label).text).join(", ")}</Field>
-          <Field name="Changes">{record.changes.join("; ")}</Field>
+          <Field name="Changes">{record.changes.map(describeChange).join("; ")}</Field>
           <Field name="Sandbox">{record.containment && <Sandbox containment={record.containment} />}</Field>
           <Field name="Approval">
             {waiting ? (

@@ -62,7 +62,7 @@ export function ServerCard({ id, name, identity, tools, connections }: Props) {
           <details className="rows">
             <summary className="list-row muted">
               <ChevronRight className="disclosure" />
-              {plural(reviewed.length, "reviewed tool")}
+              {plural(reviewed.length, unreviewed.length > 0 ? "other tool" : "tool")}
             </summary>
             {rows(reviewed)}
           </details>
