@@ -104,7 +104,7 @@ func TestServiceIsOfferedAndRemoved(t *testing.T) {
 
 	calls := standInManager(w, "")
 	cursorConfig(w, `"r": {"url": "https://a.example/mcp"}`)
-	mustMention(t, w.StartCtl("install", "--http-listen", vacantAddress(t)).Finish("y\ny\n"), 0, "at every login?", "now starts at every login")
+	mustMention(t, w.StartCtl("install", "--http-listen", vacantAddress(t)).Finish("y\ny\n"), 0, "run: agentctl login r\n", "at every login?", "now starts at every login")
 	files := definitions()
 	if len(files) != 1 || !strings.Contains(w.Read(files[0]), harness.Bin("agentgated")) || !strings.Contains(w.Read(calls), "enable") {
 		t.Fatalf("the service is %q, after %s", files, w.Read(calls))
@@ -116,8 +116,9 @@ func TestServiceIsOfferedAndRemoved(t *testing.T) {
 func TestDoctorNamesEachFaultAndItsFix(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t)
+	cursorConfig(w, fixtureEntry(w)+`, "extension": {"settings": {}}`)
+	mustMention(t, w.Ctl("doctor", "--strict"), 1, "unprotected", "Fix: agentctl install --client cursor", "Fix: wherever its command is set")
 	cursorConfig(w, fixtureEntry(w))
-	mustMention(t, w.Ctl("doctor", "--strict"), 1, "unprotected", "Fix: agentctl install --client cursor")
 	w.MustCtl("install", "--yes")
 	checks := w.CtlJSON("doctor")
 	for _, name := range strings.Fields("daemon versions permissions policy chain call proxy clients") {

@@ -261,6 +261,9 @@ func (d *doctor) entries(ctx context.Context) string {
 	}
 	for _, s := range servers {
 		status, fix := checkWarning, "edit "+s.File
+		if s.State == survey.Unprotected && s.Transport == "" {
+			fix = "wherever its command is set, put 'agentgate --' before it; or turn this server off"
+		}
 		if s.State == survey.Broken || s.State == survey.Unreadable {
 			status = checkFailed
 		}

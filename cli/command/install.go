@@ -84,7 +84,11 @@ func (in *installer) run(ctx context.Context) error {
 	in.apply(plan.Changes)
 	in.say("%s", proof)
 	if len(plan.NewRoutes) > 0 {
-		in.say("If a remote server asks you to sign in, run: agentctl login %s", strings.Join(plan.NewRoutes, " | "))
+		if len(plan.NewRoutes) == 1 {
+			in.say("If the remote server asks you to sign in, run: agentctl login %s", plan.NewRoutes[0])
+		} else {
+			in.say("If a remote server asks you to sign in, run 'agentctl login NAME'. 'agentctl routes list' has the names.")
+		}
 		in.offerService(ctx)
 	}
 	servers, err := in.servers(ctx)
