@@ -260,7 +260,19 @@ func TestProxyExplainsAFailingServer(t *testing.T) {
 	s.proxy = s.w.Proxy("--upstream", "http://user:"+relayToken+"@"+closed.Addr().String()+"/?key="+relayToken)
 	s.call("echo").expect(200, `"id":1,"error"`, "was not run", "cannot be reached")
 	s.do(http.MethodGet, s.proxy.URL, "").expect(502, "cannot be reached")
+	s.proxy = s.w.Proxy("--upstream", strings.Replace(s.server, "http:", "https:", 1))
+	s.call("echo").expect(200, "was not run", "cannot be reached", "HTTP response to HTTPS client")
 	s.w.AssertNotStored(relayToken)
+}
+
+func TestProxyRefusesALargeBody(t *testing.T) {
+	s := newProxyScene(t, answerOK)
+	s.w.Config("limits: {message_bytes: 200000}")
+	s.proxy = s.w.Proxy("--upstream", s.server)
+	s.post(rawCall("1", "echo", `{"text":"`+strings.Repeat("x", 200000)+`"}`)).expect(413, `"id":1`, "limit")
+	if s.call("echo").expect(200, `"ok"`); len(s.requests()) != 1 {
+		t.Errorf("the server got %d requests, want only the small one", len(s.requests()))
+	}
 }
 
 func TestProxyFollowsRedirectsWithinAnOrigin(t *testing.T) {

@@ -3,13 +3,14 @@ package proxy
 import (
 	"bytes"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
+	"sync/atomic"
 	"time"
 
 	"github.com/agentgate-mcp/agentgate/dataplane/relay"
@@ -56,6 +57,8 @@ type answer struct {
 	hangUp   context.CancelCauseFunc
 	deadline *time.Timer
 	detach   func() bool // from the context that it was asked under
+	// Until there is a connection, the server has got nothing.
+	connected atomic.Bool
 }
 
 // ask makes one request of the server. The caller must close the answer.
@@ -71,8 +74,9 @@ func (r *route) ask(ctx context.Context, method string, target *url.URL, header 
 		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 		request.Body, _ = request.GetBody()
 	}
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { a.connected.Store(true) }}
 	var err error
-	if a.Response, err = r.upstream.Do(request.WithContext(a.ctx)); err != nil { //nolint:bodyclose // answer.close does
+	if a.Response, err = r.upstream.Do(request.WithContext(httptrace.WithClientTrace(a.ctx, trace))); err != nil { //nolint:bodyclose // answer.close does
 		err = a.explain(withoutURL(err))
 	} else {
 		err = a.check()
@@ -104,9 +108,8 @@ func (a *answer) explain(err error) error {
 		return relay.Undelivered{Cause: err}
 	}
 	network, isNetwork := errors.AsType[*net.OpError](err)
-	_, isUntrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
-	case isUntrusted, isNetwork && (network.Op == "dial" || network.Op == "proxyconnect"):
+	case !a.connected.Load(), isNetwork && (network.Op == "dial" || network.Op == "proxyconnect"):
 		return relay.Undelivered{Cause: fmt.Errorf("the server cannot be reached: %w", err)}
 	case isNetwork, errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return errors.New("the server closed the connection before it had answered")
