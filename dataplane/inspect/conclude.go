@@ -113,6 +113,9 @@ func (s *scan) hide(found spot, sources []*vault.Source) []jsontree.Edit {
 	for i, secret := range found.secrets {
 		changes[i] = jsontree.TextEdit{Start: secret.start, End: secret.end, With: s.inspector.vault.Hide(secret.Value, sources...)}
 	}
+	if found.value.Kind() == jsontree.Number {
+		return []jsontree.Edit{found.replace([]byte(changes[0].With))}
+	}
 	if !found.inBlob {
 		return found.value.EditText(changes)
 	}

@@ -121,7 +121,8 @@ func (s *scan) read() {
 	s.known = s.inspector.vault.Strong()
 	var fresh []secrets.Value
 	secrets.Walk(s.root, func(value, name jsontree.Value) {
-		if value.Kind() != jsontree.String {
+		if value.Kind() == jsontree.Number {
+			s.readNumber(value, name)
 			return
 		}
 		result := s.readingOf(value, name)
@@ -141,6 +142,17 @@ func (s *scan) read() {
 	})
 	if len(fresh) > 0 {
 		s.readRepeats(secrets.NewKnown(fresh))
+	}
+}
+
+// readNumber finds a password that is sent as a number.
+func (s *scan) readNumber(value, name jsontree.Value) {
+	if !s.findsSecrets || !name.Exists() || s.isPlainName(name) {
+		return
+	}
+	p := passage{value: value, text: value.Raw()}
+	if matches := s.detector.FindNamed(name.Decode(&s.nameScratch), p.text); len(matches) == 1 && matches[0].Rule == secrets.RulePassword {
+		s.spots = append(s.spots, spot{value: value, name: name, secrets: s.secretsOf(p, matches)})
 	}
 }
 

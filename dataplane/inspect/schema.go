@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"regexp"
@@ -67,7 +68,7 @@ type schemaCheck struct {
 	patterns map[string]*regexp.Regexp
 }
 
-// breaks reports whether some string that differs between two values of one shape
+// breaks reports whether some string or number that differs between two values of one shape
 // met a constraint before, and does not after.
 func (c *schemaCheck) breaks(schema, before, after jsontree.Value, hops int) bool {
 	if c.steps == 0 || hops > maxSchemaHops || schema.Kind() != jsontree.Object || string(before.Raw()) == string(after.Raw()) {
@@ -78,6 +79,10 @@ func (c *schemaCheck) breaks(schema, before, after jsontree.Value, hops int) boo
 		if c.breaks(other, before, after, hops+1) {
 			return true
 		}
+	}
+	if before.Kind() == jsontree.Number {
+		kinds := schema.Get("type")
+		return kinds.Exists() && !bytes.Contains(kinds.Raw(), []byte(`"string"`)) || !c.admits(schema, after.Text())
 	}
 	if before.Kind() == jsontree.String {
 		return c.admits(schema, before.Text()) && (!c.admits(schema, after.Text()) || isStrictFormat(schema.Get("format").Text()))

@@ -29,3 +29,16 @@ func TestRedactedResultFitsItsSchemaOrBecomesText(t *testing.T) {
 		}
 	}
 }
+
+func TestPasswordSentAsANumberIsHidden(t *testing.T) {
+	in := newInspector(t, nil)
+	message := result(`{"content":[],"structuredContent":{"password":83920175,"port":5432,"max_token":200000,"passwd":0}}`)
+	for kind, fits := range map[string]bool{`{}`: true, `{"type":["integer","string"]}`: true, `{"type":"integer"}`: false} {
+		tool := `{"outputSchema":{"properties":{"password":` + kind + `,"port":{"type":"integer"}}}}`
+		edited, found := run(t, in, message, Subject{Method: "tools/call", Tool: []byte(tool)})
+		if parse(t, edited).Get("result", "structuredContent").Exists() != fits || strings.Contains(edited, "83920175") ||
+			len(placeholder.FindAllString(edited, -1)) != 1 || len(found.Findings) != 1 {
+			t.Errorf("%s: %s, with findings %v", kind, edited, found.Findings)
+		}
+	}
+}

@@ -183,6 +183,8 @@ func (s *search) readValue(a *assignment) (end int) {
 	switch {
 	case a.role == roleAuthorization:
 		return s.authorization(start + quote)
+	case a.role == roleCookie:
+		return s.cookies(start + quote)
 	case quote > 0:
 		start += quote
 		end, isLiteral = s.quotedEnd(start, quote)
@@ -243,6 +245,8 @@ func (s *search) wholeValue(name []byte) {
 	switch r := roleOf(name); {
 	case r == roleAuthorization:
 		s.authorization(0)
+	case r == roleCookie:
+		s.cookies(0)
 	case isUserFlag(name):
 		s.userPassword(0)
 	case r != roleNone:

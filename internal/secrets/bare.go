@@ -89,7 +89,7 @@ func (s *search) isBareLiteral(a *assignment, end int) bool {
 		return !isCall(value) && (!isExpression(value) || s.startsLine(a.nameStart))
 	case isExpression(value):
 		return false
-	case isScrambled(value):
+	case isScrambled(value), a.role == rolePassword && a.operator == ':' && isQuote(before) && digit.all(value): // a JSON number
 		return true
 	case after == ',' || after == ')' || after == '}' || after == ';' && !compact:
 		return false

@@ -25,7 +25,7 @@ func BenchmarkHostile(b *testing.B) {
 	for _, unit := range []string{
 		"ghp_", "glpat-", "sk-", "eyJhbGciOiJIUzI1-", "AKIA", "xoxb-1", "password=", `password="`, `password=\"a`, "token:x", "key ", "key", "a_key=ab1 ",
 		"authorization:", "bearer ", "://a:", "@tcp(", "curl -u ", "%41", "%25", keyBegin, keyEnd, keyLine + "-END PRIVATE KEY-", "Private-Lines: 1\n",
-		"data:image/png;base64,", "PASSWORD=hunter2\n", awsID + " ", "aaaaaaaaaaaaaaaaaaaaa ",
+		"data:image/png;base64,", "PASSWORD=hunter2\n", awsID + " ", "aaaaaaaaaaaaaaaaaaaaa ", "cookie=a;", "cookie=" + random40 + ";",
 	} {
 		texts[unit[:min(len(unit), 16)]] = bytes.Repeat([]byte(unit), size/len(unit))
 	}

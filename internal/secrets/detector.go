@@ -21,6 +21,7 @@ const (
 	RuleAWSSecret     = "aws-secret-access-key"
 	RuleBearer        = "bearer-token"
 	RuleBasicAuth     = "basic-auth"
+	RuleCookie        = "cookie"
 	RuleURLPassword   = "connection-string-password"
 	RulePrivateKey    = "private-key"
 	ruleURLCredential = "url-credential"
@@ -28,7 +29,7 @@ const (
 
 // CodedRules lists the ids that exist whatever rules a Detector is given.
 func CodedRules() []string {
-	return []string{RulePassword, RuleAPIKey, RuleAWSSecret, RuleBearer, RuleBasicAuth, RuleURLPassword, RulePrivateKey}
+	return []string{RulePassword, RuleAPIKey, RuleAWSSecret, RuleBearer, RuleBasicAuth, RuleCookie, RuleURLPassword, RulePrivateKey}
 }
 
 // Match is one secret in a text.
@@ -78,7 +79,7 @@ const (
 )
 
 var codedKeywords = [...][]string{
-	checkAssignment: {"pass", "pwd", "secret", "token", "key", "auth", "credential"},
+	checkAssignment: {"pass", "pwd", "secret", "token", "key", "auth", "credential", "cookie"},
 	checkBearer:     {"bearer"},
 	checkURL:        {"://", `:\/\/`},
 	checkDSN:        {"@tcp("},

@@ -61,6 +61,11 @@ var marked = map[string][]string{
 		"authorization: «" + random40 + "»",
 	},
 	"basic-auth": {"Authorization: Basic «YWxhZGRpbjpvcGVuc2VzYW1l»\r\n", "curl -s \\\n -u admin:«hunter2» https://x", "curl --user 'a:«b c 1»' x"},
+	"cookie": {
+		"Cookie: theme=dark; sessionid=«" + random40 + "»; _ga=GA1.2.1Ab3456789.17Cd000000; b=«" + random40[:20] + "==»\r\n",
+		"Set-Cookie: PHPSESSID=«9f86d081884c7d659a2feaa0c55ad015»; Path=/" + random40 + "; HttpOnly", "SESSION_COOKIE=«" + random40 + "=»",
+		`{\"cookie\":\"sid=«s%3A` + random40 + `»\"}`, `curl --cookie 'a="«` + random40 + `»"; b=«` + random40 + `»' x`,
+	},
 	"connection-string-password": {
 		"postgres://postgres:«postgres»@localhost:5432/postgres", "redis://:«s3cr3t»@cache", "mongodb+srv://a%40b:«p@ss/w0rd»@c.example/db?x=a@b",
 		`"amqp:\/\/guest:«guest»@mq"`, "root:«hunter2»@tcp(db:3306)/app",
@@ -70,6 +75,7 @@ var marked = map[string][]string{
 		"PGPASSWORD=«hunter2» psql", "SMTP_PASSWORD=«ab\"c1d»\n", "db:\n  password: «postgres»\n  user: x", "  - POSTGRES_PASSWORD=«secret»",
 		"password: «S3cr3t.Pass!»", "password: «wIMwnLTzszJJ»", "password: «*Pl$*NQ4HqGJ7H»", "password: '«it''s-1»'", "password: >-\n  «hunter2»\n", "[client]\npassword = «postgres»\n",
 		" password = «postgres»\n+a = b", "spring.datasource.password=«postgres»", `{"password":"«a\"b\\1»","x":"y"}`, `{"passphrase": "«correct horse battery staple»"}`,
+		`{"a": 1, "password": «83920175», "b": {"db_pass":«4821»}}`, `{\"password\":«83920175»,\"a\":1}`,
 		`"{\"password\":\"«hunter2»\",\"a\":1}"`, `{\\\"password\\\": \\\"«hunter2»\\\"}`, `A=1\nPASSWORD=«hunter2»\nB=2`,
 		"run --password «hunter2» --user x", "run --password=«letmein» x", `["--password", "«hunter2»"]`, "mysql -u root -p«hunter2» app",
 		"sshpass -p «hunter2» ssh -p 2222 x", "Server=db;Password=«letmein»;Encrypt=true", "https://x.example/?user=a&password=«letmein»&b=1",
@@ -131,6 +137,8 @@ var ordinary = []string{
 	"ghp" + "_" + strings.Repeat("x", 36), "AKIA" + strings.Repeat("X", 16), "postgres://user:password@host/db",
 	"Authorization: Bearer <token>", "Authorization: Bearer $TOKEN", "Authorization: Bearer YOUR_ACCESS_TOKEN", "the bearer of responsibilities",
 	`"password": "Enter your password"`, `"password": "Mot de passe"`, `"password": "密码"`, "password: the word that the user chose",
+	"Cookie: theme=dark; lang=en-GB", "cookie = parseCookieHeaderValue2(raw)", "cookie: req.headers.cookie,", `"cookie": "^0.7.1"`, "Cookie: a=",
+	`{"password": 12, "max_password": true}`, "Set-Cookie: id=; Expires=Thu, 01 Jan 1970 00:00:00 GMT", `cookie: a="`,
 	"PWD=/home/Ada1", "PASSWORD_FILE=/run/secrets/db", "password_min_length: 12", "has_password: maybe", "secret: tls-cert", "--- PASS: TestKey2",
 	`"token": "string.quoted.double"`, `"max_tokens": 4096`, `"api_key": "configured"`, `"token_type": "Bearer"`, `"nextPageToken": "` + random40 + `"`,
 	`"key": "` + random40 + `"`, "PUBLIC_KEY=" + random40, `"@octokit/auth-token": "^6.0.0"`, "task-management-dashboard-component",

@@ -24,6 +24,7 @@ const (
 	roleAPIKey
 	rolePassword
 	roleAuthorization
+	roleCookie
 )
 
 // A wordList is words between spaces, which needs no building when a process starts.
@@ -115,6 +116,8 @@ func roleOf(name []byte) role {
 		return roleOfAbbreviation(name, before, last)
 	case endsLike(last, "authorization"):
 		return roleAuthorization
+	case endsLike(last, "cookie", "cookies"):
+		return roleCookie
 	case endsLike(last, "auth", "credential", "credentials"):
 		return roleToken
 	}
