@@ -209,6 +209,7 @@ func TestAuditPruneNeedsAPerson(t *testing.T) {
 	terminal.Expect("Pruned ")
 
 	expectAuditResult(t, w.Ctl("audit", "show", "1"), 1, "pruned")
+	expectAuditResult(t, w.Ctl("status"), 0, fmt.Sprintf(" %d records,", len(w.CtlJSON("log", "--all"))))
 	expectAuditResult(t, w.Ctl("audit", "show", string(denied.Get("id"))), 0, "no-vault")
 	expectAuditResult(t, w.Ctl("audit", "verify"), 0, "were pruned")
 	if note := w.CtlJSON("log", "--kind", "log"); len(note) != 1 || note[0].Get("status").Str() != "pruned" || note[0].Get("actor").Str() == "" {

@@ -43,7 +43,7 @@ func printStatus(w io.Writer, status *pb.GetStatusResponse) error {
 	t.row("Daemon", fmt.Sprintf("%s, process %d, since %s", status.GetVersion(), status.GetPid(), localTime(status.GetStarted(), time.DateTime)))
 	t.row("Home", status.GetHome())
 	t.row("Mode", describeMode(status))
-	t.row("Audit log", fmt.Sprintf("%d records, %d sealed, %s", log.GetRecords(), log.GetSealed(), humanize.IBytes(log.GetBytes())))
+	t.row("Audit log", fmt.Sprintf("%d records, %d sealed, %s", log.GetRecords()-log.GetPruned(), log.GetSealed()-log.GetPruned(), humanize.IBytes(log.GetBytes())))
 	t.row("Approvals", fmt.Sprintf("%d pending", status.GetPendingApprovals()))
 	t.row("Control Center", status.GetUiUrl()+" (sign in with: agentctl open)")
 	if proxy := status.GetProxy(); proxy != nil {

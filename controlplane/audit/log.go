@@ -178,7 +178,7 @@ func (l *Log) State() *pb.LogState {
 	e, _ := s.current()
 	state := &pb.LogState{
 		Id: e.logID, Records: e.head.id, Head: e.head.hash.String(),
-		Sealed: checkpoint.Records, Damage: checkpoint.Damage,
+		Sealed: checkpoint.Records, Pruned: checkpoint.Pruned, Damage: checkpoint.Damage,
 	}
 	for _, name := range []string{databaseFile, walFile} {
 		if info, err := os.Stat(l.dir.Join(name)); err == nil {

@@ -163,7 +163,9 @@ type LogState struct {
 	// Advice about the log's size.
 	Warning string `protobuf:"bytes,7,opt,name=warning,proto3" json:"warning,omitempty"`
 	// Why the log cannot be written now.
-	Failure       string `protobuf:"bytes,8,opt,name=failure,proto3" json:"failure,omitempty"`
+	Failure string `protobuf:"bytes,8,opt,name=failure,proto3" json:"failure,omitempty"`
+	// How many of the records were pruned.
+	Pruned        uint64 `protobuf:"varint,9,opt,name=pruned,proto3" json:"pruned,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -252,6 +254,13 @@ func (x *LogState) GetFailure() string {
 		return x.Failure
 	}
 	return ""
+}
+
+func (x *LogState) GetPruned() uint64 {
+	if x != nil {
+		return x.Pruned
+	}
+	return 0
 }
 
 type ListRecordsRequest struct {
@@ -1307,7 +1316,7 @@ const file_agentgate_v1_audit_proto_rawDesc = "" +
 	"\x04rule\x18\t \x01(\tR\x04rule\x12\x18\n" +
 	"\asession\x18\n" +
 	" \x01(\tR\asession\x12\x12\n" +
-	"\x04text\x18\v \x01(\tR\x04text\"\xc2\x01\n" +
+	"\x04text\x18\v \x01(\tR\x04text\"\xda\x01\n" +
 	"\bLogState\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\arecords\x18\x02 \x01(\x04R\arecords\x12\x12\n" +
@@ -1316,7 +1325,8 @@ const file_agentgate_v1_audit_proto_rawDesc = "" +
 	"\x05bytes\x18\x05 \x01(\x04R\x05bytes\x12\x16\n" +
 	"\x06damage\x18\x06 \x01(\tR\x06damage\x12\x18\n" +
 	"\awarning\x18\a \x01(\tR\awarning\x12\x18\n" +
-	"\afailure\x18\b \x01(\tR\afailure\"\x91\x01\n" +
+	"\afailure\x18\b \x01(\tR\afailure\x12\x16\n" +
+	"\x06pruned\x18\t \x01(\x04R\x06pruned\"\x91\x01\n" +
 	"\x12ListRecordsRequest\x122\n" +
 	"\x06filter\x18\x01 \x01(\v2\x1a.agentgate.v1.RecordFilterR\x06filter\x12\x1b\n" +
 	"\tbefore_id\x18\x02 \x01(\x04R\bbeforeId\x12\x14\n" +

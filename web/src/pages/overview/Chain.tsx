@@ -44,7 +44,7 @@ export function Chain({ log }: { log: LogState }) {
           </Notice>
         )}
         <Fields>
-          <Field name="Records">{`${formatCount(log.records)}, in ${formatBytes(log.bytes)}`}</Field>
+          <Field name="Records">{`${formatCount(log.records - log.pruned)}, in ${formatBytes(log.bytes)}`}</Field>
           <Field name="Sealed">{log.sealed ? `Up to event ${log.sealed}` : "Nothing yet"}</Field>
           <Field name="Head">{log.head && <Hash>{log.head}</Hash>}</Field>
         </Fields>
