@@ -16,9 +16,9 @@ const MaxAlternatives = 256
 type Style int
 
 const (
-	// Path: * stops at a slash, and ** as a whole name crosses them.
+	// Path stops * at a slash, and lets ** as a whole name cross them.
 	Path Style = iota
-	// Flat: * matches anything.
+	// Flat lets * match anything.
 	Flat
 )
 
@@ -231,6 +231,9 @@ func (g *Glob) Match(text string) bool {
 		return false
 	case g.style == Flat:
 		return doublestar.MatchUnvalidated(g.pattern, strings.ReplaceAll(text, "/", slash))
+	}
+	if strings.HasPrefix(g.pattern, "**/") {
+		text = strings.TrimPrefix(text, "/") // or a star would take the root for a name
 	}
 	if folder, found := strings.CutSuffix(g.pattern, "/**"); found {
 		// Doublestar misses the folder itself when its last name ends in a star.

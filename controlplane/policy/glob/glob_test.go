@@ -17,7 +17,7 @@ func naive(pattern, text []string) bool {
 	case pattern[0] == "**":
 		return naive(pattern[1:], text) || len(text) > 0 && naive(pattern, text[1:])
 	}
-	return len(text) > 0 && naiveFlat(pattern[0], text[0]) && naive(pattern[1:], text[1:])
+	return len(text) > 0 && (text[0] == "") == (pattern[0] == "") && naiveFlat(pattern[0], text[0]) && naive(pattern[1:], text[1:])
 }
 
 func naiveFlat(pattern, text string) bool {
@@ -49,6 +49,12 @@ func TestCompiledAgreesWithNaive(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestTheRootIsNotAName(t *testing.T) {
+	if g := Compile("**/*/a", Path); g.Match("/a") || !g.Match("/b/a") {
+		t.Error("**/*/a needs one folder above a")
+	}
 }
 
 func indexFinds(g Glob, text string) bool {
