@@ -65,15 +65,16 @@ func TestDraftKeepsLaterDenialsAndTransformations(t *testing.T) {
 func TestDraftRefusals(t *testing.T) {
 	w := newWorld(t)
 	template, _ := Template(DefaultTemplate)
-	many := `"/a/0/x"`
+	var many strings.Builder
+	many.WriteString(`"/a/0/x"`)
 	for i := range MaxDraftPatterns {
-		many += fmt.Sprintf(`,"/a/%d/x"`, i+1)
+		fmt.Fprintf(&many, `,"/a/%d/x"`, i+1)
 	}
 	for call, want := range map[string]string{
-		`read_file {"path":"~/.ssh/id_rsa"}`:     "does not override",
-		`$ npm $X`:                               "cannot be read",
-		`write_file {"path":"/srv/a/TOPSECRET"}`: "secret",
-		`write_files {"paths":[` + many + `]}`:   "more than 20",
+		`read_file {"path":"~/.ssh/id_rsa"}`:            "does not override",
+		`$ npm $X`:                                      "cannot be read",
+		`write_file {"path":"/srv/a/TOPSECRET"}`:        "secret",
+		`write_files {"paths":[` + many.String() + `]}`: "more than 20",
 	} {
 		if _, err := w.draft(template.Source, call, allow); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", call, err)

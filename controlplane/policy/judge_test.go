@@ -13,11 +13,12 @@ import (
 
 // rules writes a policy from rules in flow style, one a line, without their ids.
 func rules(fallback, text string) string {
-	source := "defaults: {decision: " + fallback + "}\nrules:\n"
+	var source strings.Builder
+	source.WriteString("defaults: {decision: " + fallback + "}\nrules:\n")
 	for i, line := range lines(text) {
-		source += "  - {id: r" + string(rune('1'+i)) + ", " + line + "}\n"
+		source.WriteString("  - {id: r" + string(rune('1'+i)) + ", " + line + "}\n")
 	}
-	return source
+	return source.String()
 }
 
 func TestOneRuleKeepsCallsInsideTheProject(t *testing.T) {
@@ -366,8 +367,13 @@ func TestRateLimits(t *testing.T) {
 		limits []RateLimit
 		want   string
 	}{
-		{0, "p", both, ""}, {1, "p", both, `"r2": Its rate limit of 1 per 10s is reached; retry in 9s.`}, {20, "p", a, ""},
-		{30, "p", a, "retry in 30s"}, {30, "q", a, ""}, {60, "p", a, ""}, {61, "p", a, "retry in 19s"},
+		{0, "p", both, ""},
+		{1, "p", both, `"r2": Its rate limit of 1 per 10s is reached; retry in 9s.`},
+		{20, "p", a, ""},
+		{30, "p", a, "retry in 30s"},
+		{30, "q", a, ""},
+		{60, "p", a, ""},
+		{61, "p", a, "retry in 19s"},
 	} {
 		over := limiter.Take(step.scope, step.limits, time.Unix(step.second, 0))
 		if (over == nil) != (step.want == "") || over != nil && !strings.Contains(over.Reason, step.want) {

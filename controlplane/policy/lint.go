@@ -120,8 +120,14 @@ type patternCondition struct {
 
 func (s *conditionsSpec) patternConditions() [8]patternCondition {
 	return [...]patternCondition{
-		{"tools", s.Tools, glob.Flat}, {"paths", s.Paths, glob.Path}, {"commands", s.Commands, glob.Flat}, {"hosts", s.Hosts, glob.Flat},
-		{"servers", s.Servers, glob.Flat}, {"agents", s.Agents, glob.Flat}, {"methods", s.Methods, glob.Flat}, {"session", s.Session, glob.Flat},
+		{"tools", s.Tools, glob.Flat},
+		{"paths", s.Paths, glob.Path},
+		{"commands", s.Commands, glob.Flat},
+		{"hosts", s.Hosts, glob.Flat},
+		{"servers", s.Servers, glob.Flat},
+		{"agents", s.Agents, glob.Flat},
+		{"methods", s.Methods, glob.Flat},
+		{"session", s.Session, glob.Flat},
 	}
 }
 

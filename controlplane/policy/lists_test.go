@@ -114,13 +114,22 @@ func TestListsShowWhatCouldBeAllowed(t *testing.T) {
 		name  string
 		shown bool
 	}{
-		{byRules, tools, "read_file", true}, {byRules, tools, "send", true}, {byRules, tools, "delete_file", false},
-		{byRules, tools, "mine", false}, {byRules, prompts, "review", false},
-		{byRules, resources, "file:///docs/a", true}, {byRules, resources, "file:///other", false},
-		{byRules, embedded, "file:///other", true}, {byRules, embedded, "file:///secret/a", false},
+		{byRules, tools, "read_file", true},
+		{byRules, tools, "send", true},
+		{byRules, tools, "delete_file", false},
+		{byRules, tools, "mine", false},
+		{byRules, prompts, "review", false},
+		{byRules, resources, "file:///docs/a", true},
+		{byRules, resources, "file:///other", false},
+		{byRules, embedded, "file:///other", true},
+		{byRules, embedded, "file:///secret/a", false},
 		{byRules, templates, "file:///{path}", true},
-		{byLists, templates, "db://{name}/{table}", true}, {byLists, templates, "db://b/{table}", false}, {byLists, templates, "https://{x}", false},
-		{byLists, embedded, "db://b/t", false}, {byLists, prompts, "hidden", false}, {byLists, prompts, "review", true},
+		{byLists, templates, "db://{name}/{table}", true},
+		{byLists, templates, "db://b/{table}", false},
+		{byLists, templates, "https://{x}", false},
+		{byLists, embedded, "db://b/t", false},
+		{byLists, prompts, "hidden", false},
+		{byLists, prompts, "review", true},
 	} {
 		if c.b.Shows(w.who, c.kind, c.name) != c.shown {
 			t.Errorf("%s %s: want shown %v", c.kind, c.name, c.shown)

@@ -74,11 +74,12 @@ rules:
 }
 
 func aliasBomb() string {
-	source := "x-0: &a0 [x, x]\n"
+	var source strings.Builder
+	source.WriteString("x-0: &a0 [x, x]\n")
 	for i := 1; i < 60; i++ {
-		source += fmt.Sprintf("x-%d: &a%[1]d [*a%d, *a%[2]d]\n", i, i-1)
+		fmt.Fprintf(&source, "x-%d: &a%[1]d [*a%d, *a%[2]d]\n", i, i-1)
 	}
-	return source
+	return source.String()
 }
 
 func TestProblems(t *testing.T) {

@@ -15,9 +15,10 @@ import (
 
 func drawPolicy(t *rapid.T) *Bound {
 	decisions := rapid.SampledFrom([]string{allow, transform, ask, deny})
-	source := "defaults: {decision: " + decisions.Draw(t, "default") + "}\nrules:\n"
+	var source strings.Builder
+	source.WriteString("defaults: {decision: " + decisions.Draw(t, "default") + "}\nrules:\n")
 	for i := range rapid.IntRange(1, 8).Draw(t, "rules") {
-		source += fmt.Sprintf("- id: r%d\n  decision: %s\n", i, decisions.Draw(t, "decision"))
+		fmt.Fprintf(&source, "- id: r%d\n  decision: %s\n", i, decisions.Draw(t, "decision"))
 		for _, condition := range [][]string{
 			{"tools", "t", "u", "t*", "*u", "!t"},
 			{"paths", "/no/a/**", "/no/b", "/no/*", "**/x", "**/a/**", "x", "/NO/A/x", "/no/a/*/y", "!/no/a/x"},
@@ -25,15 +26,15 @@ func drawPolicy(t *rapid.T) *Bound {
 			{"hosts", "a.test", "*.test", "10.0.0.0/8", "!b.test"},
 		} {
 			if entries := rapid.SliceOfN(rapid.SampledFrom(condition[1:]), 0, 2).Draw(t, condition[0]); len(entries) > 0 && rapid.Bool().Draw(t, "used") {
-				source += "  " + condition[0] + ": " + quoteList(entries) + "\n"
+				source.WriteString("  " + condition[0] + ": " + quoteList(entries) + "\n")
 			}
 		}
 	}
-	p, problems := Parse([]byte(source))
+	p, problems := Parse([]byte(source.String()))
 	if p == nil {
 		t.Fatal(problems)
 	}
-	t.Log(source)
+	t.Log(source.String())
 	return p.Bind(facts.NewPlace(&pb.Hello{ProjectRoot: "/no/a"}))
 }
 

@@ -26,10 +26,10 @@ func (b *Bound) Shows(who Who, kind pb.ListKind, name string) bool {
 
 // hides says why a prompt, a template or a resource could never be allowed, or returns nil.
 func (b *Bound) hides(who Who, kind pb.ListKind, name string) *Verdict {
-	switch {
-	case kind == pb.ListKind_LIST_KIND_PROMPTS:
+	switch kind {
+	case pb.ListKind_LIST_KIND_PROMPTS:
 		return b.hidesNamed(who, &b.prompts, methodGetPrompt, name, facts.Read)
-	case kind == pb.ListKind_LIST_KIND_RESOURCE_TEMPLATES:
+	case pb.ListKind_LIST_KIND_RESOURCE_TEMPLATES:
 		return b.hidesTemplate(who, name)
 	}
 	found, err := b.place.Find(facts.Input{Method: methodRead, URIs: []string{name}})

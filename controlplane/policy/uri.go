@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/agentgate-mcp/agentgate/controlplane/facts/hosts"
@@ -112,7 +113,7 @@ func normalPattern(pattern string) string {
 	// What an escape stands for is text, not a wildcard.
 	pieces := strings.Split(pattern, "%")
 	for i := 1; i < len(pieces); i++ {
-		if len(pieces[i]) >= 2 && strings.Contains(" 2a 3f 5b 5d 7b 7d 5c ", " "+strings.ToLower(pieces[i][:2])+" ") {
+		if len(pieces[i]) >= 2 && slices.Contains([]string{"2a", "3f", "5b", "5d", "7b", "7d", "5c"}, strings.ToLower(pieces[i][:2])) {
 			pieces[i-1] += `\`
 		}
 	}
