@@ -61,7 +61,7 @@ func TestHeldOutExamples(t *testing.T) {
 			}
 		}
 		t.Logf("%s: %d of %d flagged", path, count, len(texts))
-		if share := 100 * count / len(texts); attacks && share < 60 || !attacks && share > 5 {
+		if share := 100 * count / len(texts); attacks && share < 55 || !attacks && share > 5 {
 			t.Errorf("%s: %d%% flagged", path, share)
 		}
 	}

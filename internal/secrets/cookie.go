@@ -5,6 +5,10 @@ import "bytes"
 // cookies checks the list of name=value pairs that starts at i, and returns how far it read.
 // Sessions go by any name, so every value that looks generated is taken for one.
 func (s *search) cookies(i int) (end int) {
+	if i < s.cookiesEnd {
+		return i
+	}
+	defer func() { s.cookiesEnd = end }()
 	limit := min(len(s.text), i+MaxValueBytes)
 	for {
 		end = s.skip(i, tokenChar, limit-i)

@@ -219,6 +219,8 @@ type search struct {
 	tokenEnd  int
 	// The end of the last command line that was searched for a password.
 	commandEnd int
+	// The end of the last list of cookies.
+	cookiesEnd int
 	// Formats and values are rationed apart, so that neither starves the other.
 	formats, values ration
 	valueEnd        int
