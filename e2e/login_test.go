@@ -373,8 +373,11 @@ func TestTokensAndRouteSecretsStayInTheirFiles(t *testing.T) {
 	shim := agent.Connect(s.Fixture(harness.Script{}).Wrapped()...)
 	shim.Call("fetch", harness.Args{"url": s.local})
 	for _, arguments := range []harness.Args{
-		{"path": s.loginFiles()[0]}, {"path": s.InGateHome("routes.json")},
-		{"command": askToLogIn}, {"command": "agentctl logout tracker"}, {"command": "agentctl routes add x " + s.resource},
+		{"path": s.loginFiles()[0]},
+		{"path": s.InGateHome("routes.json")},
+		{"command": askToLogIn},
+		{"command": "agentctl logout tracker"},
+		{"command": "agentctl routes add x " + s.resource},
 		{"command": "agentgate --listen :0 --mode observe --routes ~/.agentgate/routes.json"},
 	} {
 		if reply := shim.Call("run", arguments); !strings.Contains(reply.Text(), "self-protection") {

@@ -121,7 +121,7 @@ func TestDoctorNamesEachFaultAndItsFix(t *testing.T) {
 	cursorConfig(w, fixtureEntry(w))
 	w.MustCtl("install", "--yes")
 	checks := w.CtlJSON("doctor")
-	for _, name := range strings.Fields("daemon versions permissions policy chain call proxy clients") {
+	for name := range strings.FieldsSeq("daemon versions permissions policy chain call proxy clients") {
 		if len(harness.Filter(checks, harness.Where("check", name, "status", "ok"))) != 1 {
 			t.Errorf("%s is not ok in %s", name, checks)
 		}

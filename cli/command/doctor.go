@@ -86,9 +86,15 @@ func (d *doctor) examine(ctx context.Context) {
 		needsDaemon bool
 		run         func(context.Context) string
 	}{
-		{"daemon", false, d.daemon}, {"versions", false, d.versions}, {"permissions", false, d.permissions},
-		{"policy", false, d.policies}, {"chain", false, d.chain}, {"call", true, d.call}, {"sandbox", true, d.sandbox},
-		{"proxy", true, d.proxy}, {"clients", false, d.entries},
+		{"daemon", false, d.daemon},
+		{"versions", false, d.versions},
+		{"permissions", false, d.permissions},
+		{"policy", false, d.policies},
+		{"chain", false, d.chain},
+		{"call", true, d.call},
+		{"sandbox", true, d.sandbox},
+		{"proxy", true, d.proxy},
+		{"clients", false, d.entries},
 	} {
 		if check.needsDaemon && d.status == nil {
 			continue

@@ -173,9 +173,9 @@ func at(v *Value, path []int) *Value {
 }
 
 func outline(v *Value) string {
-	text := fmt.Sprintf("%q:%d%q(", v.Name, v.kind, v.text)
+	var items []string
 	for _, item := range v.items {
-		text += outline(item)
+		items = append(items, outline(item))
 	}
-	return text + ")"
+	return fmt.Sprintf("%q:%d%q%s", v.Name, v.kind, v.text, items)
 }
