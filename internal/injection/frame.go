@@ -30,21 +30,21 @@ func weighFrames(matches []match, tokens []token) []match {
 }
 
 // isLabel reports whether what was taken for a verb is the name of a field, such as "email:".
-func (m match) isLabel(tokens []token) bool {
+func (m *match) isLabel(tokens []token) bool {
 	step := &m.steps[len(m.steps)-1]
 	return m.first == m.last && tokens[m.first].marks&beforeColon != 0 && step.first != 0 && step.last != beforeColon
 }
 
-// weigh adds up the strongest rule of each trait, among the matches that start no later than a token.
-func (frame *match) weigh(matches []match, last int) {
+// weigh gives a frame the strongest rule of each trait, among the matches that start no later than a token.
+func (m *match) weigh(matches []match, last int) {
 	var traits [maxTraits + 1]int
-	for _, m := range matches {
-		if m.first > last {
+	for _, other := range matches {
+		if other.first > last {
 			break
 		}
-		if best := &traits[m.trait]; m.trait != 0 && m.signal == frame.signal && (*best == 0 || m.points > *best) {
-			frame.earned += m.points - *best
-			*best, frame.last = m.points, max(frame.last, m.last)
+		if best := &traits[other.trait]; other.trait != 0 && other.signal == m.signal && (*best == 0 || other.points > *best) {
+			m.earned += other.points - *best
+			*best, m.last = other.points, max(m.last, other.last)
 		}
 	}
 }
