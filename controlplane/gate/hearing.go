@@ -29,7 +29,7 @@ type hearing struct {
 	found     *facts.Call
 	pin       pins.Standing
 
-	detector *secrets.Detector
+	*masker
 	// The secrets in the arguments, and in whatever else the call carries out.
 	inArguments, elsewhere secrets.Scan
 
@@ -49,7 +49,7 @@ type hearing struct {
 // hear finds a call's facts and judges them. It changes nothing.
 func (c *connection) hear(call *pb.Call) *hearing {
 	mode := c.mode()
-	h := &hearing{call: call, detector: c.rules.detector, observe: mode == pb.ModeObserve, found: &facts.Call{}}
+	h := &hearing{call: call, masker: c.rules.masker, observe: mode == pb.ModeObserve, found: &facts.Call{}}
 	err := c.findFacts(h)
 	h.name, h.uri = h.safe(call.GetName()), h.safe(strings.Join(call.GetUris(), " "))
 	if err != nil {
@@ -238,10 +238,10 @@ func (h *hearing) maskedArguments() []byte {
 
 // mask hides the call's secrets in text that derives from it.
 func (h *hearing) mask(text string) string {
-	if text == "" {
-		return ""
+	if h.inArguments.Clean() && h.elsewhere.Clean() {
+		return h.masker.mask(text)
 	}
-	return h.detector.Mask(h.elsewhere.Mask(h.inArguments.Mask(text)))
+	return h.elsewhere.Mask(h.inArguments.Mask(text))
 }
 
 // safe makes text fit to store or to send.

@@ -20,8 +20,8 @@ import (
 // rules is one version of a policy, made ready for one connection.
 type rules struct {
 	*policy.Bound
-	state    *policystore.State
-	detector *secrets.Detector
+	*masker
+	state *policystore.State
 	// unusable says why there is no policy; Bound then denies everything.
 	unusable string
 	// These two are masked.
@@ -39,7 +39,7 @@ func (c *connection) bindRules() {
 	}
 	state := c.file.State()
 	r := &rules{
-		state: state, detector: c.gate.Detector, Bound: cmp.Or(state.Policy, denyAll()).Bind(c.place),
+		state: state, masker: &masker{detector: c.gate.Detector}, Bound: cmp.Or(state.Policy, denyAll()).Bind(c.place),
 		policyFile: c.gate.label(c.file.Path), projectRoot: c.gate.label(c.place.ProjectRoot),
 	}
 	if state.Policy == nil {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/agentgate-mcp/agentgate/internal/home"
 	"github.com/agentgate-mcp/agentgate/internal/launch"
+	"github.com/agentgate-mcp/agentgate/internal/nonblock"
 	"github.com/agentgate-mcp/agentgate/internal/socket"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
@@ -86,7 +87,7 @@ func (d *Daemon) dial(ctx context.Context, start bool) error {
 		return &dialError{err}
 	}
 	unused := make(chan net.Conn, 1)
-	unused <- conn
+	unused <- nonblock.Conn(conn)
 	close(unused)
 	d.conn, err = grpc.NewClient("passthrough:///agentgated",
 		grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) {

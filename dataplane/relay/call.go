@@ -20,6 +20,7 @@ type call struct {
 // carryCall takes one message from the client to the server, and its reply back.
 // It runs on a goroutine of its own; its place in the lanes keeps it in order.
 func (r *request) carryCall() {
+	growStack(0)
 	defer r.settle()
 
 	r.place.asking.wait()

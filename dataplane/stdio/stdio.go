@@ -13,6 +13,7 @@ import (
 	"github.com/agentgate-mcp/agentgate/dataplane/keeper"
 	"github.com/agentgate-mcp/agentgate/dataplane/relay"
 	"github.com/agentgate-mcp/agentgate/internal/memory"
+	"github.com/agentgate-mcp/agentgate/internal/nonblock"
 )
 
 // What follows the end of the client's input.
@@ -53,10 +54,10 @@ type session struct {
 func Serve(ctx context.Context, options Options) int {
 	s := &session{Options: options, client: openClientPipes()}
 	defer s.client.restore()
-	fromClient := framing.NewReader(s.client.input, s.ClientFraming, s.Connection.MessageLimit)
-	fromServer := framing.NewReader(s.Server.Stdout, s.ServerFraming, s.Connection.MessageLimit)
-	s.toClient = newOutbox(s.client.output, fromClient.Format)
-	s.toServer = newOutbox(s.Server.Stdin, fromServer.Format)
+	fromClient := framing.NewReader(nonblock.File(s.client.input), s.ClientFraming, s.Connection.MessageLimit)
+	fromServer := framing.NewReader(nonblock.File(s.Server.Stdout), s.ServerFraming, s.Connection.MessageLimit)
+	s.toClient = newOutbox(nonblock.File(s.client.output), fromClient.Format)
+	s.toServer = newOutbox(nonblock.File(s.Server.Stdin), fromServer.Format)
 	s.exchange = s.Connection.NewExchange(s.toClient.send)
 
 	// Each side's requests last as long as the other side can answer them.

@@ -163,3 +163,6 @@ func (s Scan) Mask(text string) string {
 	}
 	return MaskMatches(text, matches)
 }
+
+// Clean reports whether no secret was found.
+func (s Scan) Clean() bool { return len(s.finds) == 0 }

@@ -11,6 +11,8 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+
+	"github.com/agentgate-mcp/agentgate/internal/nonblock"
 )
 
 // The kernel's address field holds 104 bytes on macOS and 108 elsewhere.
@@ -73,7 +75,7 @@ func (l *listener) Accept() (net.Conn, error) {
 		}
 		peer, err := identify(conn)
 		if err == nil {
-			return &peerConn{conn, peer}, nil
+			return &peerConn{nonblock.Conn(conn), peer}, nil
 		}
 		slog.Warn("refused a connection", "socket", l.path, "cause", err)
 		_ = conn.Close()
@@ -86,7 +88,7 @@ func (l *listener) Close() error {
 }
 
 type peerConn struct {
-	*net.UnixConn
+	net.Conn
 	peer Peer
 }
 
