@@ -9,13 +9,14 @@ import (
 )
 
 func (d *Document) parseJSON() error {
-	if d.skip(0) == len(d.plain) && !strings.Contains(d.plain, "/*") {
-		return nil
+	text, holdsNoValue := d.plain, d.skip(0) == len(d.plain)
+	if holdsNoValue {
+		text += "\nnull" // its comments must still be sound
 	}
 	if err := d.checkDepth(); err != nil {
 		return err
 	}
-	parsed, err := hujson.Parse([]byte(d.plain))
+	parsed, err := hujson.Parse([]byte(text))
 	if err != nil {
 		// It quotes a bad literal, which may be a secret.
 		message, _, quotes := strings.Cut(strings.TrimPrefix(err.Error(), "hujson: "), "invalid literal: ")
@@ -24,7 +25,9 @@ func (d *Document) parseJSON() error {
 		}
 		return errors.New(message)
 	}
-	d.Root = fromJSON(&parsed)
+	if !holdsNoValue {
+		d.Root = fromJSON(&parsed)
+	}
 	return nil
 }
 

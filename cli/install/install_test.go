@@ -42,7 +42,7 @@ func describe(f *survey.File) (entries []string) {
 // FuzzInstallAndUninstall has no backup to fall back on, as after a user's edit.
 func FuzzInstallAndUninstall(f *testing.F) {
 	for _, seed := range []string{
-		"", "// none", `{"s":{"a":{"command":"x"},"b":{"url":"https://b.example"},"c":{"command":["y"]}}}`,
+		"", "// none", "//\x88", "/* none */", "/* open", `{"s":{"a":{"command":"x"},"b":{"url":"https://b.example"},"c":{"command":["y"]}}}`,
 		"\ufeff{\r\n\"hooks\": {},\r\n\"s\": {\"a\": {\"args\": [\r\n\"--\", // c\r\n], \"command\": \"x\",},},\r\n}",
 		`{"hooks":{"PreToolUse":[{"hooks":[]}]},"s":{"a":{"command":{"path":"x","args":[]}},"a":{"transport":{"command":"z"}}}}`,
 		"[s.a]\ncommand = 'x' # c\n[s]\nb = {command = \"y\", args = [\"1\"]}\nc.url = \"http://c.example\"\nd.command = \"z\"",
