@@ -9,23 +9,26 @@ import (
 	"io"
 	"net"
 	"os"
+	"syscall"
 )
 
-// File wraps a file, if it is non-blocking.
+type descriptor interface {
+	io.ReadWriter
+	syscall.Conn
+}
+
+// File wraps a file.
 func File(f *os.File) io.ReadWriteCloser {
-	if s := newStream(f); s != nil {
-		return struct {
-			io.ReadWriter
-			io.Closer
-		}{s, f}
-	}
-	return f
+	return struct {
+		io.ReadWriter
+		io.Closer
+	}{newStream(f), f}
 }
 
 // Conn wraps a connection.
 func Conn(c net.Conn) net.Conn {
-	if s := newStream(c); s != nil {
-		return &conn{c, s}
+	if socket, ok := c.(descriptor); ok {
+		return &conn{c, newStream(socket)}
 	}
 	return c
 }

@@ -9,21 +9,23 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The monitor also preempts long work, which a transfer this large may be the start of.
-const largeBytes = 64 << 10
-
+// A stream is a descriptor that Go's poller watches.
 type stream struct{ raw syscall.RawConn }
 
-// newStream returns nil unless the descriptor is non-blocking.
-func newStream(of any) io.ReadWriter {
-	holder, ok := of.(syscall.Conn)
-	if !ok {
-		return nil
-	}
-	raw, err := holder.SyscallConn()
+// A blockingStream takes what it can without blocking, and the rest in the ordinary way.
+type blockingStream struct {
+	io.ReadWriter
+	raw syscall.RawConn
+}
+
+func newStream(of descriptor) io.ReadWriter {
+	raw, err := of.SyscallConn()
 	flags := 0
-	if err != nil || raw.Control(func(fd uintptr) { flags, err = unix.FcntlInt(fd, unix.F_GETFL, 0) }) != nil || err != nil || flags&unix.O_NONBLOCK == 0 {
-		return nil
+	if err != nil || raw.Control(func(fd uintptr) { flags, err = unix.FcntlInt(fd, unix.F_GETFL, 0) }) != nil || err != nil {
+		return of
+	}
+	if flags&unix.O_NONBLOCK == 0 {
+		return blockingStream{of, raw}
 	}
 	return stream{raw}
 }
@@ -58,4 +60,20 @@ func transfer(whenReady func(func(fd uintptr) bool) error, call uintptr, name st
 		return 0, os.NewSyscallError(name, errno)
 	}
 	return int(n), nil
+}
+
+func (s blockingStream) Write(p []byte) (written int, err error) {
+	_ = s.raw.Control(func(fd uintptr) {
+		const atPosition = ^uintptr(0)
+		whole := unix.Iovec{Base: unsafe.SliceData(p)}
+		whole.SetLen(len(p))
+		if n, _, errno := unix.RawSyscall6(unix.SYS_PWRITEV2, fd, uintptr(unsafe.Pointer(&whole)), 1, atPosition, atPosition, unix.RWF_NOWAIT); errno == 0 {
+			written = int(n)
+		}
+	})
+	if written == len(p) {
+		return written, nil
+	}
+	n, err := s.ReadWriter.Write(p[written:])
+	return written + n, err
 }

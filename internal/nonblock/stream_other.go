@@ -5,4 +5,4 @@ package nonblock
 import "io"
 
 // Only Linux has a stable interface for raw system calls.
-func newStream(any) io.ReadWriter { return nil }
+func newStream(of descriptor) io.ReadWriter { return of }
