@@ -1,7 +1,8 @@
 PREFIX ?= $(HOME)/.local
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 COMMANDS := ./dataplane/cmd/agentgate ./controlplane/cmd/agentgated ./cli/cmd/agentctl
-LDFLAGS := -s -w -X github.com/agentgate-mcp/agentgate/internal/version.stamped=$(VERSION)
+# gRPC's tracing pages would keep every method of every type in each program: 3 MB in a shim.
+FLAGS := -tags grpcnotrace -ldflags '-s -w -X github.com/agentgate-mcp/agentgate/internal/version.stamped=$(VERSION)'
 
 # Linters and generators are built here, at these versions, on first use.
 TOOLS ?= $(CURDIR)/.tools
@@ -16,10 +17,10 @@ GENERATORS := $(addprefix $(TOOLS)/,buf protoc-gen-go protoc-gen-go-grpc protoc-
 .PHONY: build install dist demo test test-full test-race soak lint generate check-generated bench
 
 build:
-	CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/ $(COMMANDS)
+	CGO_ENABLED=0 go build $(FLAGS) -o bin/ $(COMMANDS)
 
 install:
-	CGO_ENABLED=0 GOBIN='$(PREFIX)/bin' go install -ldflags '$(LDFLAGS)' $(COMMANDS)
+	CGO_ENABLED=0 GOBIN='$(PREFIX)/bin' go install $(FLAGS) $(COMMANDS)
 
 PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64 windows_amd64 windows_arm64
 dist:
@@ -30,7 +31,7 @@ dist:
 	done
 	set -e; for platform in $(PLATFORMS); do \
 		os=$${platform%_*} name=agentgate_$(VERSION)_$$platform; \
-		CGO_ENABLED=0 GOWORK=off GOOS=$$os GOARCH=$${platform#*_} go build -trimpath -ldflags '$(LDFLAGS)' -o dist/$$name/ $(COMMANDS); \
+		CGO_ENABLED=0 GOWORK=off GOOS=$$os GOARCH=$${platform#*_} go build -trimpath $(FLAGS) -o dist/$$name/ $(COMMANDS); \
 		cp -R LICENSE $(wildcard *.md) docs dist/completions dist/$$name/; \
 		(cd dist; if [ $$os = windows ]; then zip -qr $$name.zip $$name; else tar -czf $$name.tar.gz $$name; fi); \
 		rm -r dist/$$name; \

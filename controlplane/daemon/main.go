@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"runtime"
 	"strings"
 	"syscall"
 
@@ -68,6 +69,7 @@ func runHere(dir home.Dir, detached bool) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	signal.Ignore(syscall.SIGPIPE) // the starter may have been killed
+	runtime.GOMAXPROCS(1)
 	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)))
 	report := func(text string) {
 		if detached {

@@ -23,6 +23,7 @@ import (
 	"github.com/agentgate-mcp/agentgate/dataplane/sandbox"
 	"github.com/agentgate-mcp/agentgate/dataplane/stdio"
 	"github.com/agentgate-mcp/agentgate/internal/home"
+	"github.com/agentgate-mcp/agentgate/internal/injection"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
 
@@ -90,6 +91,7 @@ func (o *options) wrap(s server) (int, error) {
 	if containment != nil {
 		conn.Contained(containment)
 	}
+	go injection.Prepare() // while the server starts
 	return stdio.Serve(ctx, stdio.Options{
 		Connection: conn, Server: kept, Log: log,
 		ClientFraming: framing.Format(o.clientFraming), ServerFraming: framing.Format(o.serverFraming),

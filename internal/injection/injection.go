@@ -60,6 +60,12 @@ var signalNames = [...]string{
 // Signals lists the names that Flags can hold and a policy can exempt.
 func Signals() []string { return slices.Clone(signalNames[:]) }
 
+// Prepare does now what the first Score would have to.
+func Prepare() {
+	anchors()
+	compiled()
+}
+
 // Score rates text, in time linear in its length. Signals named in exempt do not
 // count. It is safe for concurrent use and keeps no reference to text.
 func Score(text []byte, source Source, exempt []string) Result {
