@@ -158,24 +158,22 @@ func (s *store) commit(w *writer, group []*request) error {
 		s.lastChecked = now
 	}
 	stamp := pb.FormatTime(now)
-	head, size := s.head, 0
-	err := w.transact(func() error {
-		for _, r := range group {
-			start, stamp := 0, cmp.Or(r.time, stamp)
-			for i, record := range r.records {
-				s.body = appendBody(s.body[:0], head.id+1, stamp, r.drafts.Bytes()[start:r.ends[i]])
-				head = position{head.id + 1, link(head.hash, s.body)}
-				if err := w.exec("INSERT INTO records VALUES (?, ?, CAST(? AS TEXT))", int64(head.id), head.hash[:], s.body); err != nil {
-					return err
-				}
-				record.Id, record.Time, start = head.id, stamp, r.ends[i]
-			}
-			size += start
+	head := s.head
+	s.pending, s.bodies = s.pending[:0], s.bodies[:0]
+	for _, r := range group {
+		start, stamp := 0, cmp.Or(r.time, stamp)
+		for i, record := range r.records {
+			at := len(s.bodies)
+			s.bodies = appendBody(s.bodies, head.id+1, stamp, r.drafts.Bytes()[start:r.ends[i]])
+			head = position{head.id + 1, link(head.hash, s.bodies[at:])}
+			s.pending = append(s.pending, row{head, s.bodies[at:]})
+			record.Id, record.Time, start = head.id, stamp, r.ends[i]
 		}
-		return nil
-	})
-	if cap(s.body) > keptBufferBytes {
-		s.body = nil
+	}
+	size := len(s.bodies)
+	err := w.insert(s.pending)
+	if cap(s.bodies) > keptBufferBytes {
+		s.pending, s.bodies = nil, nil
 	}
 	if err != nil {
 		return err

@@ -41,7 +41,8 @@ type store struct {
 	// writing guards the connection and what follows.
 	writing     sync.Mutex
 	writer      *writer
-	body        []byte
+	pending     []row
+	bodies      []byte
 	lastChecked time.Time
 	// closing refuses records that the last checkpoint would miss.
 	closing bool

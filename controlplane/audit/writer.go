@@ -5,6 +5,8 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"modernc.org/sqlite"
 
@@ -79,6 +81,35 @@ func (w *writer) query(query string) ([]driver.Value, error) {
 	defer rows.Close()
 	values := make([]driver.Value, len(rows.Columns()))
 	return values, classify(rows.Next(values))
+}
+
+// inserts holds, by their number, the statement that adds so many rows.
+var inserts = func() (statements [9]string) {
+	const values = "(?, ?, CAST(? AS TEXT))"
+	for count := 1; count < len(statements); count++ {
+		statements[count] = "INSERT INTO records VALUES " + values + strings.Repeat(", "+values, count-1)
+	}
+	return statements
+}()
+
+// insert commits all of the rows, or none. One statement is a transaction by itself.
+func (w *writer) insert(rows []row) error {
+	const most = len(inserts) - 1
+	if len(rows) > most {
+		return w.transact(func() error {
+			for part := range slices.Chunk(rows, most) {
+				if err := w.insert(part); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	values := make([]driver.Value, 0, 3*most)
+	for i := range rows {
+		values = append(values, int64(rows[i].id), rows[i].hash[:], rows[i].body)
+	}
+	return w.exec(inserts[len(rows)], values...)
 }
 
 // transact commits what change does, or none of it.

@@ -17,6 +17,7 @@ import (
 	"github.com/agentgate-mcp/agentgate/controlplane/gate"
 	"github.com/agentgate-mcp/agentgate/controlplane/pins"
 	"github.com/agentgate-mcp/agentgate/controlplane/supervisor"
+	"github.com/agentgate-mcp/agentgate/internal/cores"
 	"github.com/agentgate-mcp/agentgate/internal/version"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 	"github.com/agentgate-mcp/agentgate/proto/agentgate/v1/agentgatev1connect"
@@ -57,7 +58,10 @@ func New(g *gate.Gate, shutdown func()) *Service {
 func (s *Service) Handler() http.Handler {
 	_, handler := agentgatev1connect.NewControlServiceHandler(s,
 		connect.WithReadMaxBytes(MaxRequestBytes), connect.WithCompression("gzip", nil, nil), connect.WithInterceptors(leash{s.gate}))
-	return handler
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		defer cores.Spread()() // no search or replay may hold up a call
+		handler.ServeHTTP(w, r)
+	})
 }
 
 // GetStatus describes the daemon.

@@ -10,12 +10,12 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"runtime"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/pflag"
 
+	"github.com/agentgate-mcp/agentgate/internal/cores"
 	"github.com/agentgate-mcp/agentgate/internal/home"
 	"github.com/agentgate-mcp/agentgate/internal/launch"
 	"github.com/agentgate-mcp/agentgate/internal/version"
@@ -69,7 +69,7 @@ func runHere(dir home.Dir, detached bool) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	signal.Ignore(syscall.SIGPIPE) // the starter may have been killed
-	runtime.GOMAXPROCS(1)
+	cores.UseOne()
 	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)))
 	report := func(text string) {
 		if detached {

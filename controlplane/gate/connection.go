@@ -15,6 +15,7 @@ import (
 	"github.com/agentgate-mcp/agentgate/controlplane/policy"
 	"github.com/agentgate-mcp/agentgate/controlplane/policystore"
 	"github.com/agentgate-mcp/agentgate/controlplane/session"
+	"github.com/agentgate-mcp/agentgate/internal/cores"
 	"github.com/agentgate-mcp/agentgate/internal/memory"
 	"github.com/agentgate-mcp/agentgate/internal/process"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
@@ -124,12 +125,15 @@ func (c *connection) serve(messages []*pb.RelayMessage) error {
 // handle takes one batch of messages: one commit, then one response.
 func (c *connection) handle(messages []*pb.RelayMessage) {
 	size := 0
-	defer func() { memory.Done(size) }()
+	for _, message := range messages {
+		size += len(message.GetCall().GetArguments())
+	}
+	defer memory.Done(size)
+	defer cores.SpreadFor(size)()
 	c.inBatch(func(b *batch) {
 		for _, message := range messages {
 			switch body := message.GetBody().(type) {
 			case *pb.RelayMessage_Call:
-				size += len(body.Call.GetArguments())
 				c.judge(b, body.Call)
 			case *pb.RelayMessage_Outcome:
 				c.noteOutcome(body.Outcome)

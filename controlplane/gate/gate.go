@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"hash"
 	"maps"
 	"slices"
 	"strings"
@@ -57,9 +58,9 @@ type Gate struct {
 	pb.UnimplementedGateServiceServer
 	Parts
 
-	digestKey []byte
-	limiter   policy.Limiter
-	guard     *guard
+	macs    sync.Pool // of hash.Hash, with the key of digests
+	limiter policy.Limiter
+	guard   *guard
 
 	mu          sync.Mutex
 	connections map[*connection]struct{}
@@ -71,7 +72,9 @@ func New(parts Parts) (*Gate, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Gate{Parts: parts, digestKey: key, guard: newGuard(parts.Home), connections: map[*connection]struct{}{}}, nil
+	g := &Gate{Parts: parts, guard: newGuard(parts.Home), connections: map[*connection]struct{}{}}
+	g.macs.New = func() any { return hmac.New(sha256.New, key) }
+	return g, nil
 }
 
 // Attach serves one relay until it hangs up.
@@ -122,7 +125,9 @@ func (g *Gate) Connections() []*pb.Connection {
 
 // digest is keyed, so that a short secret cannot be guessed from a record.
 func (g *Gate) digest(purpose string, parts ...[]byte) string {
-	mac := hmac.New(sha256.New, g.digestKey)
+	mac := g.macs.Get().(hash.Hash)
+	defer g.macs.Put(mac)
+	mac.Reset()
 	mac.Write([]byte(purpose))
 	for _, part := range parts {
 		mac.Write(binary.BigEndian.AppendUint64(nil, uint64(len(part))))

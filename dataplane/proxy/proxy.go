@@ -22,6 +22,7 @@ import (
 	"github.com/agentgate-mcp/agentgate/dataplane/gateclient"
 	"github.com/agentgate-mcp/agentgate/dataplane/relay"
 	"github.com/agentgate-mcp/agentgate/internal/home"
+	"github.com/agentgate-mcp/agentgate/internal/nonblock"
 	"github.com/agentgate-mcp/agentgate/internal/process"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
@@ -85,7 +86,7 @@ func (p *Proxy) Serve(ctx context.Context, listener net.Listener) error {
 	}
 	p.announce(ctx, listener.Addr().String())
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
+	go func() { failed <- server.Serve(nonblock.Listener(listener)) }()
 	defer p.stop(server)
 	sweeps := time.NewTicker(sweepInterval)
 	defer sweeps.Stop()

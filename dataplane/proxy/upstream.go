@@ -15,6 +15,7 @@ import (
 
 	"github.com/agentgate-mcp/agentgate/dataplane/relay"
 	"github.com/agentgate-mcp/agentgate/internal/login"
+	"github.com/agentgate-mcp/agentgate/internal/nonblock"
 )
 
 // Limits on reaching a server.
@@ -28,11 +29,15 @@ const drainTimeout = time.Second
 
 func newTransport() *http.Transport {
 	return &http.Transport{
-		Proxy:       http.ProxyFromEnvironment,
-		DialContext: (&net.Dialer{Timeout: ConnectTimeout}).DialContext, TLSHandshakeTimeout: ConnectTimeout,
+		Proxy: http.ProxyFromEnvironment, DialContext: dial, TLSHandshakeTimeout: ConnectTimeout,
 		ForceAttemptHTTP2: true, HTTP2: &http.HTTP2Config{SendPingTimeout: time.Minute},
 		MaxIdleConnsPerHost: 64, IdleConnTimeout: 90 * time.Second, MaxResponseHeaderBytes: MaxHeaderBytes,
 	}
+}
+
+func dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: ConnectTimeout}).DialContext(ctx, network, address)
+	return nonblock.Conn(conn), err
 }
 
 // checkRedirect follows only what takes the same request to the same origin. The client

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/agentgate-mcp/agentgate/dataplane/framing"
+	"github.com/agentgate-mcp/agentgate/internal/cores"
 	"github.com/agentgate-mcp/agentgate/internal/jsontree"
 )
 
@@ -51,6 +52,7 @@ func parse(frame framing.Frame, maxDepth int, fromServer bool) parcel {
 		reason := fmt.Sprintf("it is over the limit of %d bytes (the setting limits.message_bytes)", frame.Exceeded)
 		return salvage(frame.Outlines, len(frame.Outlines) > 1, fault{codeInvalidRequest, reason})
 	}
+	defer cores.SpreadFor(len(frame.Data))()
 	root, err := jsontree.Parse(frame.Data, maxDepth)
 	// A server may drop a stray byte, and so act on other text than was judged.
 	if err == nil && !fromServer && !utf8.Valid(frame.Data) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentgate-mcp/agentgate/dataplane/gateclient"
 	"github.com/agentgate-mcp/agentgate/dataplane/inspect"
+	"github.com/agentgate-mcp/agentgate/internal/cores"
 	"github.com/agentgate-mcp/agentgate/internal/jsontree"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
@@ -85,6 +86,7 @@ func (t *transit) beginScreening(about *call) *screening {
 		t.place.sending.wait()
 		t.place.leave()
 	}
+	defer cores.SpreadFor(len(t.raw))()
 	found := c.inspector.Scan(t.root, inspect.Subject{
 		Method: about.method, SecretAction: about.verdict.GetSecretAction(), Observe: s.observe,
 		Origin: about.verdict.GetOrigin(), OriginFile: about.verdict.GetOriginFile(), Files: about.verdict.GetFiles(),

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/agentgate-mcp/agentgate/dataplane/keeper"
+	"github.com/agentgate-mcp/agentgate/internal/cores"
 	"github.com/agentgate-mcp/agentgate/internal/launch"
 	"github.com/agentgate-mcp/agentgate/internal/termtext"
 	"github.com/agentgate-mcp/agentgate/internal/version"
@@ -38,6 +39,7 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 
 // Main runs the command, and returns its exit code.
 func Main(args []string) int {
+	cores.UseOne()
 	code, err := run(args)
 	if err == nil {
 		return code

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime"
 	"slices"
 	"sync"
 	"syscall"
@@ -39,9 +38,6 @@ type server struct {
 
 // wrap runs a stdio server behind the relay, and returns its exit code.
 func (o *options) wrap(s server) (int, error) {
-	// A call passes through several goroutines in turn. On one processor, no
-	// hand-off has to wake a thread.
-	runtime.GOMAXPROCS(1)
 	dir, err := home.Locate()
 	if err != nil {
 		return 0, err

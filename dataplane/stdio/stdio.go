@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"sync"
 	"time"
 
 	"github.com/agentgate-mcp/agentgate/dataplane/eventlog"
@@ -30,6 +32,9 @@ const (
 	lastWordsLimit = 5 * time.Second
 	lingerTime     = 250 * time.Millisecond
 )
+
+// pipeBytes is what a pipe holds until it is widened.
+const pipeBytes = 64 << 10
 
 var errClientGone = errors.New("the client has closed the connection")
 
@@ -133,19 +138,22 @@ func (s *session) awaitReplies(stop context.Context, quiet <-chan struct{}, limi
 
 func (s *session) readClient(ctx context.Context, reader *framing.Reader) {
 	route := relay.Route{Onward: s.toServer.send, Back: s.toClient.send}
-	s.read("client", reader, s.toServer, func(frame framing.Frame) { s.exchange.FromClient(ctx, frame, route) })
+	pipes := []*os.File{s.client.input, s.Server.Stdin}
+	s.read("client", reader, pipes, s.toServer, func(frame framing.Frame) { s.exchange.FromClient(ctx, frame, route) })
 }
 
 func (s *session) readServer(ctx context.Context, reader *framing.Reader) {
 	route := relay.Route{Onward: s.toClient.send, Back: s.toServer.send}
-	s.read("server", reader, s.toClient, func(frame framing.Frame) {
+	pipes := []*os.File{s.Server.Stdout, s.client.output}
+	s.read("server", reader, pipes, s.toClient, func(frame framing.Frame) {
 		if !s.exchange.FromServer(ctx, frame, route) {
 			s.noise(frame)
 		}
 	})
 }
 
-func (s *session) read(side string, reader *framing.Reader, onward *outbox, take func(framing.Frame)) {
+func (s *session) read(side string, reader *framing.Reader, pipes []*os.File, onward *outbox, take func(framing.Frame)) {
+	widen := sync.OnceFunc(func() { widenPipes(pipes...) })
 	for {
 		onward.awaitRoom()
 		frame, err := reader.Next()
@@ -154,6 +162,9 @@ func (s *session) read(side string, reader *framing.Reader, onward *outbox, take
 				s.Log.Say(fmt.Sprintf("cannot read from the %s: %v", side, err))
 			}
 			return
+		}
+		if len(frame.Data) >= pipeBytes {
+			widen()
 		}
 		take(frame)
 		memory.Done(max(len(frame.Data), frame.Exceeded))

@@ -25,18 +25,48 @@ func File(f *os.File) io.ReadWriteCloser {
 	}{newStream(f), f}
 }
 
+type socket interface {
+	net.Conn
+	syscall.Conn
+	CloseWrite() error
+}
+
 // Conn wraps a connection.
 func Conn(c net.Conn) net.Conn {
-	if socket, ok := c.(descriptor); ok {
-		return &conn{c, newStream(socket)}
+	if s, ok := c.(socket); ok {
+		return &conn{s, newStream(s)}
 	}
 	return c
 }
 
 type conn struct {
-	net.Conn
+	socket
 	stream io.ReadWriter
 }
 
-func (c *conn) Read(p []byte) (int, error)  { return c.stream.Read(p) }
-func (c *conn) Write(p []byte) (int, error) { return c.stream.Write(p) }
+func (c *conn) Read(p []byte) (int, error) {
+	n, err := c.stream.Read(p)
+	return n, asNetworkError(err)
+}
+
+func (c *conn) Write(p []byte) (int, error) {
+	n, err := c.stream.Write(p)
+	return n, asNetworkError(err)
+}
+
+func asNetworkError(err error) error {
+	if failure, ok := err.(*os.SyscallError); ok { //nolint:errorlint // a wrapped one is a network error already
+		return &net.OpError{Op: failure.Syscall, Err: failure}
+	}
+	return err
+}
+
+// Listener wraps each connection that l accepts.
+func Listener(l net.Listener) net.Listener { return listener{l} }
+
+type listener struct{ net.Listener }
+
+func (l listener) Accept() (net.Conn, error) {
+	c, err := l.Listener.Accept()
+	return Conn(c), err
+}

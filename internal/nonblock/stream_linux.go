@@ -3,6 +3,7 @@ package nonblock
 import (
 	"io"
 	"os"
+	"sync"
 	"syscall"
 	"unsafe"
 
@@ -10,7 +11,7 @@ import (
 )
 
 // A stream is a descriptor that Go's poller watches.
-type stream struct{ raw syscall.RawConn }
+type stream struct{ reading, writing *direction }
 
 // A blockingStream takes what it can without blocking, and the rest in the ordinary way.
 type blockingStream struct {
@@ -27,11 +28,11 @@ func newStream(of descriptor) io.ReadWriter {
 	if flags&unix.O_NONBLOCK == 0 {
 		return blockingStream{of, raw}
 	}
-	return stream{raw}
+	return stream{newDirection(raw.Read, unix.SYS_READ, "read"), newDirection(raw.Write, unix.SYS_WRITE, "write")}
 }
 
 func (s stream) Read(p []byte) (int, error) {
-	n, err := transfer(s.raw.Read, unix.SYS_READ, "read", p)
+	n, err := s.reading.transfer(p)
 	if n == 0 && err == nil && len(p) > 0 {
 		err = io.EOF
 	}
@@ -40,26 +41,46 @@ func (s stream) Read(p []byte) (int, error) {
 
 func (s stream) Write(p []byte) (written int, err error) {
 	for n := 0; written < len(p) && err == nil; written += n {
-		n, err = transfer(s.raw.Write, unix.SYS_WRITE, "write", p[written:])
+		n, err = s.writing.transfer(p[written:])
 	}
 	return written, err
 }
 
+// A direction keeps its call's state, so that a transfer allocates nothing.
+type direction struct {
+	name      string
+	whenReady func(try func(fd uintptr) bool) error
+	try       func(fd uintptr) bool
+
+	mu     sync.Mutex
+	buffer []byte
+	moved  uintptr
+	errno  unix.Errno
+}
+
+func newDirection(whenReady func(func(fd uintptr) bool) error, call uintptr, name string) *direction {
+	d := &direction{name: name, whenReady: whenReady}
+	d.try = func(fd uintptr) bool {
+		d.moved, _, d.errno = unix.RawSyscall(call, fd, uintptr(unsafe.Pointer(unsafe.SliceData(d.buffer))), uintptr(len(d.buffer)))
+		return d.errno != unix.EAGAIN
+	}
+	return d
+}
+
 // transfer makes one call that succeeds or fails for good, and waits in Go's poller until it can.
-func transfer(whenReady func(func(fd uintptr) bool) error, call uintptr, name string, p []byte) (int, error) {
-	var n uintptr
-	var errno unix.Errno
-	err := whenReady(func(fd uintptr) bool {
-		n, _, errno = unix.RawSyscall(call, fd, uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)))
-		return errno != unix.EAGAIN
-	})
+func (d *direction) transfer(p []byte) (int, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.buffer = p
+	err := d.whenReady(d.try)
+	d.buffer = nil
 	switch {
 	case err != nil:
 		return 0, err
-	case errno != 0:
-		return 0, os.NewSyscallError(name, errno)
+	case d.errno != 0:
+		return 0, os.NewSyscallError(d.name, d.errno)
 	}
-	return int(n), nil
+	return int(d.moved), nil
 }
 
 func (s blockingStream) Write(p []byte) (written int, err error) {
