@@ -16,8 +16,6 @@ import (
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
 
-func init() { register(newApprovalsCommand) }
-
 func newApprovalsCommand() *cobra.Command {
 	return group("approvals", "Answer the calls that wait for a person",
 		newApprovalsListCommand(), newApprovalsShowCommand(), newApproveCommand(), newDenyCommand(), newWatchCommand())

@@ -22,8 +22,6 @@ import (
 	"github.com/agentgate-mcp/agentgate/proto/agentgate/v1/agentgatev1connect"
 )
 
-func init() { register(newAuditCommand) }
-
 func newAuditCommand() *cobra.Command {
 	return group("audit", "Verify, read, export and prune the audit log",
 		newAuditVerifyCommand(), newAuditShowCommand(), newAuditExportCommand(),

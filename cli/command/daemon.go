@@ -17,8 +17,6 @@ const (
 	stopInterval = 5 * time.Millisecond
 )
 
-func init() { register(newDaemonCommand) }
-
 func newDaemonCommand() *cobra.Command {
 	return group("daemon", "Start or stop the daemon", &cobra.Command{
 		Use:   "start",

@@ -15,8 +15,6 @@ import (
 	"github.com/agentgate-mcp/agentgate/internal/launch"
 )
 
-func init() { register(newDiscoverCommand) }
-
 func newDiscoverCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "discover [flags] -- COMMAND [ARG...]",

@@ -22,8 +22,6 @@ import (
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
 
-func init() { register(newDoctorCommand) }
-
 const (
 	checkOK      = "ok"
 	checkWarning = "warning"

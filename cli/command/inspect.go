@@ -21,8 +21,6 @@ const (
 	inspectExcerptRunes = 160
 )
 
-func init() { register(newInspectCommand) }
-
 // inspectReport is what agentctl inspect found. It never holds a secret.
 type inspectReport struct {
 	// Flagged is set by an injection or a secret.

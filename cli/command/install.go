@@ -19,8 +19,6 @@ import (
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
 
-func init() { register(newInstallCommand) }
-
 type installer struct {
 	*editor
 	options install.Options

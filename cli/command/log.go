@@ -19,8 +19,6 @@ import (
 
 const reconnectInterval = 200 * time.Millisecond
 
-func init() { register(newLogCommand) }
-
 func newLogCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "log",

@@ -18,8 +18,6 @@ import (
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
 
-func init() { register(newLoginCommand, newLogoutCommand) }
-
 func newLoginCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "login NAME",

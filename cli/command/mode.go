@@ -10,8 +10,6 @@ import (
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
 
-func init() { register(newEnableCommand, newDisableCommand, newLockdownCommand) }
-
 func newEnableCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "enable",

@@ -9,8 +9,6 @@ import (
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
 
-func init() { register(newOpenCommand) }
-
 func newOpenCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "open",

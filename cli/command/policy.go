@@ -22,12 +22,10 @@ import (
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
 
-func init() {
-	register(func() *cobra.Command {
-		return group("policy", "Write, try out and restore policies",
-			newPolicyInitCommand(), newPolicyTemplatesCommand(), newPolicySchemaCommand(), newPolicyExplainCommand(), newPolicyTestCommand(),
-			newPolicyReplayCommand(), newPolicySuggestCommand(), newPolicyHistoryCommand(), newPolicyRollbackCommand())
-	})
+func newPolicyCommand() *cobra.Command {
+	return group("policy", "Write, try out and restore policies",
+		newPolicyInitCommand(), newPolicyTemplatesCommand(), newPolicySchemaCommand(), newPolicyExplainCommand(), newPolicyTestCommand(),
+		newPolicyReplayCommand(), newPolicySuggestCommand(), newPolicyHistoryCommand(), newPolicyRollbackCommand())
 }
 
 const homePolicyUsage = "the policy `FILE` (default: policy.yaml in AgentGate's home)"

@@ -25,12 +25,6 @@ type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
-var constructors []func() *cobra.Command
-
-func register(constructor ...func() *cobra.Command) {
-	constructors = append(constructors, constructor...)
-}
-
 // Main runs agentctl and returns its exit code: 0 for success, 1 for a failed
 // check or an error, 2 for wrong usage.
 func Main(args []string) int {
@@ -76,9 +70,19 @@ func newRootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	for _, constructor := range constructors {
-		root.AddCommand(constructor())
+	section := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+		}
+		root.AddCommand(commands...)
 	}
+	section("Set up", newScanCommand(), newInstallCommand(), newUninstallCommand(), newDoctorCommand(), newServiceCommand(),
+		newRoutesCommand(), newLoginCommand(), newLogoutCommand())
+	section("Watch", newStatusCommand(), newOpenCommand(), newLogCommand(), newAuditCommand())
+	section("Decide", newApprovalsCommand(), newToolsCommand(), newSessionsCommand(), newEnableCommand(), newDisableCommand(), newLockdownCommand())
+	section("Write a policy", newPolicyCommand(), newValidateCommand(), newDiscoverCommand(), newInspectCommand())
+	root.AddCommand(newDaemonCommand(), newVersionCommand(), newSelfTestCommand())
 	return root
 }
 

@@ -12,8 +12,6 @@ import (
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
 
-func init() { register(newRoutesCommand) }
-
 func newRoutesCommand() *cobra.Command {
 	return group("routes", "Save remote servers for clients that agentctl install does not know",
 		newRoutesAddCommand(), newRoutesListCommand(), newRoutesRemoveCommand())

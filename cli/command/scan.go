@@ -16,8 +16,6 @@ import (
 	"github.com/agentgate-mcp/agentgate/internal/termtext"
 )
 
-func init() { register(newScanCommand) }
-
 // workstation is the user's machine, and the part of it that a command is about.
 type workstation struct {
 	machine clients.Machine

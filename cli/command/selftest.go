@@ -23,8 +23,6 @@ const (
 	proxyPoll  = 25 * time.Millisecond
 )
 
-func init() { register(newSelfTestCommand) }
-
 func newSelfTestCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:    selftest.Server,

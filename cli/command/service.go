@@ -15,8 +15,6 @@ import (
 	"github.com/agentgate-mcp/agentgate/internal/termtext"
 )
 
-func init() { register(newServiceCommand) }
-
 func newServiceCommand() *cobra.Command {
 	command := func(name, short string, run func(*cobra.Command, *service.Service, home.Dir) error) *cobra.Command {
 		return &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {

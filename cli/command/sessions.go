@@ -11,8 +11,6 @@ import (
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
 
-func init() { register(newSessionsCommand) }
-
 func newSessionsCommand() *cobra.Command {
 	return group("sessions", "Show and clear what each client has been exposed to, and granted",
 		newSessionsListCommand(), newSessionsResetCommand(), newSessionsRevokeCommand())

@@ -13,8 +13,6 @@ import (
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
 
-func init() { register(newToolsCommand) }
-
 func newToolsCommand() *cobra.Command {
 	return group("tools", "Review the tool definitions that servers offer",
 		newToolsListCommand(), newToolsDiffCommand(),

@@ -21,8 +21,6 @@ import (
 // A daemon that takes longer is treated as absent: it may be why the user wants out.
 const uninstallPatience = 10 * time.Second
 
-func init() { register(newUninstallCommand) }
-
 type uninstaller struct {
 	*editor
 	restore, purge bool

@@ -21,8 +21,6 @@ import (
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )
 
-func init() { register(newValidateCommand) }
-
 var builtInDetector = sync.OnceValue(func() *secrets.Detector {
 	detector, err := secrets.New(secretrules.BuiltIn(), nil)
 	if err != nil {
