@@ -27,11 +27,6 @@ const (
 	ruleURLCredential = "url-credential"
 )
 
-// CodedRules lists the ids that exist whatever rules a Detector is given.
-func CodedRules() []string {
-	return []string{RulePassword, RuleAPIKey, RuleAWSSecret, RuleBearer, RuleBasicAuth, RuleCookie, RuleURLPassword, RulePrivateKey}
-}
-
 // Match is one secret in a text.
 type Match struct {
 	Start, End int

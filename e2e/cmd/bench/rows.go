@@ -1,12 +1,10 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 )
 
@@ -36,7 +34,7 @@ func (r row) String() string {
 }
 
 func rowNames() []string {
-	return strings.Fields("read-200 read-8k read-64k read-1m write-200 write-32k in-flight start memory many " +
+	return strings.Fields("read-200 read-8k read-64k read-1m write-200 write-32k in-flight start memory many neighbour " +
 		"http-read-200 http-read-8k http-read-64k http-read-1m http-write-200 http-write-32k http-streams daemon")
 }
 
@@ -68,6 +66,8 @@ func parseRow(name string) (row, error) {
 		return row{measure: (*bench).idleWrappers}, nil
 	case "many":
 		return row{size: 200, measure: (*bench).manyShims}, nil
+	case "neighbour":
+		return row{size: 200, measure: (*bench).besideLargeResults}, nil
 	case "daemon":
 		return row{measure: (*bench).idleDaemon}, nil
 	case "http-streams":
@@ -175,25 +175,3 @@ func (b *bench) starts() error {
 	})
 }
 
-// manyShims counts the calls answered, and so recorded, through many shims with
-// one call in flight on each.
-func (b *bench) manyShims() error {
-	for range b.shims {
-		if err := b.connect(agentgate); err != nil {
-			return err
-		}
-	}
-	var group sync.WaitGroup
-	failures := make([]error, len(b.peers))
-	began := time.Now()
-	for i, p := range b.peers {
-		p.beginSeries(i)
-		group.Go(func() { _, failures[i] = p.stream(1, began.Add(2*time.Duration(b.rounds)*b.turn)) })
-	}
-	group.Wait()
-	if err := errors.Join(failures...); err != nil {
-		return err
-	}
-	b.printOwn(b.row.String(), "%.0f recorded calls a second through %d shims", float64(b.gated.Load())/time.Since(began).Seconds(), b.shims)
-	return nil
-}
