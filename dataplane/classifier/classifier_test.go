@@ -97,11 +97,12 @@ func TestReplies(t *testing.T) {
 }
 
 func TestFlagsAreBounded(t *testing.T) {
-	flags := `"` + strings.Repeat("x", 2*MaxFlagLength) + `"`
+	var flags strings.Builder
+	flags.WriteString(`"` + strings.Repeat("x", 2*MaxFlagLength) + `"`)
 	for i := range 2 * MaxFlags {
-		flags += fmt.Sprintf(`,"f%d"`, i)
+		fmt.Fprintf(&flags, `,"f%d"`, i)
 	}
-	got, err := ask(t, `{"score":1,"flags":[`+flags+`]}`)
+	got, err := ask(t, `{"score":1,"flags":[`+flags.String()+`]}`)
 	if err != nil || len(got.Flags) != MaxFlags || len(got.Flags[0]) != len("guard:")+MaxFlagLength {
 		t.Errorf("got %+v, %v", got, err)
 	}

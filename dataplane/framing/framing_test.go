@@ -119,12 +119,12 @@ func TestSkim(t *testing.T) {
 		`[INFO] sent {"id":1,"result":{}}`:                      ``,
 		`sent {"id":1,"result":{}}`:                             ``,
 	} {
-		got := ""
+		var got strings.Builder
 		for _, o := range Skim([]byte(text)) {
-			got += fmt.Sprintf("%s %s %t;", o.ID, o.Method, o.HasAnswer)
+			fmt.Fprintf(&got, "%s %s %t;", o.ID, o.Method, o.HasAnswer)
 		}
-		if got != want {
-			t.Errorf("%.60s: got %s, want %s", text, got, want)
+		if got.String() != want {
+			t.Errorf("%.60s: got %s, want %s", text, got.String(), want)
 		}
 	}
 	if n := len(Skim([]byte("[" + strings.Repeat(`{"id":1},`, 2*MaxOutlines)))); n != MaxOutlines {

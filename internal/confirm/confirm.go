@@ -3,8 +3,8 @@
 package confirm
 
 const (
-	// Needed, on an error, says why the request must be confirmed.
+	// Needed is set on an error. It says why the request must be confirmed.
 	Needed = "Agentgate-Confirmation-Needed"
-	// Given, on a request, says that a person has typed their confirmation.
+	// Given is set on a request. It says that a person has typed their confirmation.
 	Given = "Agentgate-Confirmed"
 )

@@ -37,7 +37,7 @@ func TestLocal(t *testing.T) {
 		"T/a/none/../up":        "T/a/up [T/b/c] []",
 		"T/a/gone":              "T/a/gone [T/b/new] []",
 		"file://localhostT/%61": "T/a [] []",
-		` "T/b" `:               `T/a/ "T/b"  [T/a/ "T/b"  T/b/ "T/b"  T/b] []`,
+		` "T/b" `:               `T/a/ "T/b"  [T/a/ "T/b"  T/b/ "T/b"  T/b] []`, //nolint:gocritic // the spaces are the point
 		`T/a/..\b`:              `T/a/..\b [T/a/..\b T/b] []`,
 	} {
 		r := Local(strings.ReplaceAll(written, "T", top), top, []string{top + "/a", top + "/b"})

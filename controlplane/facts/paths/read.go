@@ -216,8 +216,12 @@ func spellings(written string) []string {
 
 func withoutVariable(spelling string) string {
 	for _, known := range [...][2]string{
-		{"$HOME", "~"}, {"${HOME}", "~"}, {"%USERPROFILE%", "~"}, {"$env:USERPROFILE", "~"},
-		{"/proc/self/cwd", "."}, {"/proc/thread-self/cwd", "."},
+		{"$HOME", "~"},
+		{"${HOME}", "~"},
+		{"%USERPROFILE%", "~"},
+		{"$env:USERPROFILE", "~"},
+		{"/proc/self/cwd", "."},
+		{"/proc/thread-self/cwd", "."},
 	} {
 		if Within(spelling, known[0]) {
 			return known[1] + spelling[len(known[0]):]

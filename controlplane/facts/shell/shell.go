@@ -226,9 +226,9 @@ func (r *reader) visit(node syntax.Node) bool {
 }
 
 func (r *reader) statement(statement *syntax.Stmt) {
-	input := ""
+	var input strings.Builder
 	for _, redirect := range statement.Redirs {
-		input += r.redirect(redirect)
+		input.WriteString(r.redirect(redirect))
 	}
 	switch command := statement.Cmd.(type) {
 	case *syntax.CallExpr:
@@ -236,7 +236,7 @@ func (r *reader) statement(statement *syntax.Stmt) {
 		for i, assignment := range command.Assigns {
 			assignments[i] = r.written(assignment)
 		}
-		r.command(r.expand(command.Args), assignments, input)
+		r.command(r.expand(command.Args), assignments, input.String())
 	case *syntax.DeclClause, *syntax.LetClause, *syntax.ArithmCmd, *syntax.TestClause:
 		// These set variables or evaluate text, which changes what later commands do.
 		effects := Effects{Local: true, ReadsOnly: true}

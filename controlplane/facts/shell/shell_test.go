@@ -91,13 +91,14 @@ func TestOperands(t *testing.T) {
 	} {
 		var got []string
 		for _, o := range parse(t, script).Operands {
-			text := o.Text + ":"
+			var text strings.Builder
+			text.WriteString(o.Text + ":")
 			for i, set := range []bool{o.Writes, o.Folder, o.Redirect, o.Host} {
 				if set {
-					text += "wfrh"[i : i+1]
+					text.WriteString("wfrh"[i : i+1])
 				}
 			}
-			got = append(got, text)
+			got = append(got, text.String())
 		}
 		if strings.Join(got, " ") != want {
 			t.Errorf("%s: got %q, want %s", script, got, want)

@@ -174,4 +174,3 @@ func (b *bench) starts() error {
 		})
 	})
 }
-
