@@ -50,9 +50,9 @@ test-full: web/node_modules e2e/node_modules
 	CGO_ENABLED=0 go test -tags full ./e2e -run "^($$(grep -l '^//go:build.*full' e2e/*_test.go | xargs grep -oh '^func Test[A-Za-z0-9_]*' | cut -c6- | paste -sd'|' -))$$"
 	cd web && npm test && npm run test:browser
 
-# E2E_RACE builds the programs under test with the detector too.
+# E2E_RACE builds the programs under test with the detector too. It makes each wait a second at exit, so more tests run at once.
 test-race:
-	CGO_ENABLED=1 E2E_RACE=1 go test -race -short ./... ./e2e
+	CGO_ENABLED=1 E2E_RACE=1 go test -race -parallel 6 ./... ./e2e
 
 SOAK ?= 10m
 soak:

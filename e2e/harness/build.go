@@ -32,7 +32,7 @@ func build() (err error) {
 	}
 	binDir = filepath.Join(e2eDir, ".build", "plain")
 	args, cgo := []string{"build", "-buildvcs=false"}, "CGO_ENABLED=0"
-	if os.Getenv("E2E_RACE") != "" {
+	if withRaceDetector() {
 		binDir = filepath.Join(e2eDir, ".build", "race")
 		args, cgo = append(args, "-race"), "CGO_ENABLED=1"
 	} else {
@@ -103,3 +103,5 @@ func NodeScript(t testing.TB, script string, args ...string) []string {
 	must(t, err)
 	return append([]string{node, path}, args...)
 }
+
+func withRaceDetector() bool { return os.Getenv("E2E_RACE") != "" }

@@ -69,6 +69,9 @@ func New(t testing.TB) *World {
 // Environ is the environment of the world's programs.
 func (w *World) Environ() []string {
 	all := map[string]string{"HOME": w.Home, "AGENTGATE_HOME": w.GateHome}
+	if withRaceDetector() {
+		all["GORACE"] = "atexit_sleep_ms=0"
+	}
 	maps.Copy(all, w.Env)
 	var env []string
 	for name, value := range all {
