@@ -22,6 +22,8 @@ const (
 	tokenMark
 	// otherMark is every other byte that an unquoted value may hold.
 	otherMark
+	// legible is printable ASCII, white space, and the NUL of UTF-16.
+	legible
 
 	letter     = lower | upper
 	alnum      = letter | digit
@@ -40,6 +42,11 @@ var classes = func() (table [256]charClass) {
 	} {
 		for _, c := range members {
 			table[c] |= class
+		}
+	}
+	for c := range byte('~' + 1) {
+		if c >= ' ' || c == 0 || '\t' <= c && c <= '\r' {
+			table[c] |= legible
 		}
 	}
 	for c := 0x80; c < len(table); c++ {

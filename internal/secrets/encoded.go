@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"slices"
 	"bytes"
 	"encoding/base64"
 	"encoding/hex"
@@ -13,6 +14,8 @@ const (
 	// Shorter runs cannot hold a secret that is recognisable once decoded.
 	minBase64Run = 20
 	minHexRun    = 32
+	// Every built-in rule needs this much ASCII in a row, as in pwd=1234.
+	minLegibleRun = 8
 	// Tools wrap encoded text at 60 columns or more.
 	minWrappedLine = 60
 
@@ -32,7 +35,7 @@ func (d *Detector) findEncoded(name, text []byte, layers int) []Match {
 	}
 	matches := append(d.findPercentEncoded(text, layers-1), plain...)
 	var scratch []byte
-	for start := nextRun(text, 0); start < len(text); {
+	for start := nextRun(text, 0, anyBase64, minBase64Run); start < len(text); {
 		end := wrappedRunEnd(text, start)
 		for len(plain) > 0 && plain[0].End <= start {
 			plain = plain[1:]
@@ -43,17 +46,17 @@ func (d *Detector) findEncoded(name, text []byte, layers int) []Match {
 				matches = append(matches, Match{Start: start, End: end + min(padding, 2), Rule: rule, Strong: true})
 			}
 		}
-		start = nextRun(text, end)
+		start = nextRun(text, end, anyBase64, minBase64Run)
 	}
 	return Merge(matches)
 }
 
-// nextRun returns the start of the next long run of base64, or the end of the text.
+// nextRun returns the start of the next run of this class and length, or the end of the text.
 // It probes from the far end of each possible run, so it reads a fraction of ordinary text.
-func nextRun(text []byte, start int) int {
-	for start+minBase64Run <= len(text) {
-		i := start + minBase64Run - 1
-		for i >= start && anyBase64.has(text[i]) {
+func nextRun(text []byte, start int, class charClass, length int) int {
+	for start+length <= len(text) {
+		i := start + length - 1
+		for i >= start && class.has(text[i]) {
 			i--
 		}
 		if i < start {
@@ -80,17 +83,17 @@ func wrappedRunEnd(text []byte, start int) int {
 // text may be joined to its start, so every alignment is tried.
 func (d *Detector) ruleInRun(run []byte, layers int, scratch *[]byte) string {
 	*scratch = appendStandardBase64((*scratch)[:0], run)
-	run = *scratch
-	decoded := make([]byte, len(run))
-	for i := 0; i < len(run); i++ {
+	*scratch = slices.Grow(*scratch, len(*scratch))
+	run, decoded := *scratch, (*scratch)[len(*scratch):cap(*scratch)]
+	for i := nextRun(run, 0, hexDigit, minHexRun); i < len(run); {
 		length := runLength(run[i:], hexDigit)
-		for offset := 0; offset < 2 && length >= minHexRun; offset++ {
+		for offset := range 2 {
 			n, _ := hex.Decode(decoded, run[i+offset:i+length]) // an odd last digit is left out
 			if rule := d.ruleInDecoded(decoded[:n], layers); rule != "" {
 				return rule
 			}
 		}
-		i += length
+		i = nextRun(run, i+length, hexDigit, minHexRun)
 	}
 	for offset := range 4 {
 		whole := run[offset:]
@@ -119,6 +122,10 @@ func appendStandardBase64(out, run []byte) []byte {
 
 // ruleInDecoded ignores weak matches amid binary data, where short keywords occur by chance.
 func (d *Detector) ruleInDecoded(decoded []byte, layers int) string {
+	// Ids, hashes and paths decode to noise. Only a user's own pattern could match that.
+	if len(d.custom) == 0 && nextRun(decoded, 0, legible, minLegibleRun) == len(decoded) {
+		return ""
+	}
 	for _, m := range d.findEncoded(nil, decoded, layers) {
 		if !m.byContext || isPrintable(decoded[max(0, m.Start-len("password=")):m.End]) {
 			return m.Rule

@@ -5,7 +5,7 @@ import "bytes"
 // wideText finds the secrets of a UTF-16 file, as PowerShell saves them, that a
 // server has read as UTF-8. A NUL then follows each letter, and a model reads past it.
 func (s *search) wideText() {
-	if bytes.IndexByte(s.text, 0) < 0 || !isWide(s.text) {
+	if !isWide(s.text) {
 		return
 	}
 	at, narrowAt := 0, 0
@@ -28,14 +28,17 @@ func (s *search) wideText() {
 // isWide tells such text from a list with a NUL after each item, whose items must stay apart.
 func isWide(text []byte) bool {
 	const leastInARow = 8
-	inARow := 0
-	for i := 2; i < len(text) && inARow < leastInARow; i++ {
-		if text[i] != 0 {
-			continue
+	for inARow, at := 0, 2; at < len(text); at++ {
+		skipped := bytes.IndexByte(text[at:], 0)
+		if at += skipped; skipped < 0 {
+			break
 		}
-		if inARow++; text[i-1] == 0 || text[i-2] != 0 {
+		if inARow++; text[at-1] == 0 || text[at-2] != 0 {
 			inARow = 0
 		}
+		if inARow == leastInARow {
+			return true
+		}
 	}
-	return inARow == leastInARow
+	return false
 }
