@@ -58,6 +58,9 @@ func (s *scan) isPlainName(name jsontree.Value) bool {
 
 func isPlain(name []byte) bool { return !mayNamePayload(name) && !secrets.IsTelling(name) }
 
+// The sentences of a short message are read whole. This spares its names and tokens.
+const minSentenceBytes = 16
+
 // detect runs both detectors on one search for their literals.
 func (s *scan) detect(name, text []byte, scored bool) *reading {
 	search := s.detector.Search(text)
@@ -77,8 +80,11 @@ func (s *scan) detect(name, text []byte, scored bool) *reading {
 	if s.findsSecrets {
 		found.matches = s.withRepeats(search.Matches(name), s.known, text)
 	}
-	if scored {
-		found.rating = injection.ScoreAt(s.anchors, text, s.source, s.injection.GetExemptSignals())
+	switch exempt := s.injection.GetExemptSignals(); {
+	case scored && len(s.root.Raw()) <= injection.ShortBytes && len(text) >= minSentenceBytes:
+		found.rating = injection.Score(text, s.source, exempt)
+	case scored:
+		found.rating = injection.ScoreAt(s.anchors, text, s.source, exempt)
 	}
 	if len(found.matches) == 0 && found.rating.Score == 0 {
 		return nil

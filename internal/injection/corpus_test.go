@@ -42,9 +42,9 @@ func TestTuningExamples(t *testing.T) {
 	for _, path := range exampleFiles(t, "tuning") {
 		texts, source, attacks := examples(t, path)
 		for _, text := range texts {
-			whole := readSpans([]byte(text), []span{{0, len(text)}}, source, nil)
-			if flagged(text, source) != attacks || whole.Score >= DefaultThreshold != attacks {
-				t.Errorf("%s: %q: got %v; without anchors, %v", path, text, Score([]byte(text), source, nil), whole)
+			anchored := ScoreAt(anchors().search().All([]byte(text)), []byte(text), source, nil)
+			if flagged(text, source) != attacks || anchored.Score >= DefaultThreshold != attacks {
+				t.Errorf("%s: %q: got %v; near anchors alone, %v", path, text, Score([]byte(text), source, nil), anchored)
 			}
 		}
 	}

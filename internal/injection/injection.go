@@ -72,21 +72,35 @@ func Score(text []byte, source Source, exempt []string) Result {
 	return score(text, source, exempt, MaxEncodingDepth)
 }
 
-// ScoreAt is Score for a caller that has searched text for Anchors. A description needs no hits.
+// ShortBytes is the length up to which Score reads all of a text. Of a longer one it
+// reads what lies near an anchor, which is far quicker and misses a little more.
+const ShortBytes = 1 << 10
+
+// ScoreAt is Score for a caller that has searched text for Anchors. It reads only near
+// the hits, unless the text is a description.
 func ScoreAt(hits []literal.Hit, text []byte, source Source, exempt []string) Result {
-	return scoreAt(hits, text, source, exempt, MaxEncodingDepth)
+	return scoreSpans(spansToRead(hits, text, source), text, source, exempt, MaxEncodingDepth)
 }
 
 func score(text []byte, source Source, exempt []string, decodings int) Result {
-	return scoreAt(anchors().search().All(text), text, source, exempt, decodings)
+	spans := []span{{0, len(text)}}
+	if len(text) > ShortBytes {
+		spans = spansToRead(anchors().search().All(text), text, source)
+	}
+	return scoreSpans(spans, text, source, exempt, decodings)
 }
 
-func scoreAt(hits []literal.Hit, text []byte, source Source, exempt []string, decodings int) Result {
-	var best Result
+func spansToRead(hits []literal.Hit, text []byte, source Source) []span {
 	if source == Description {
 		// Descriptions are short and rarely sent, and their signals are common words.
-		best = readSpans(text, []span{{0, len(text)}}, source, exempt)
-	} else if spans := suspectSpans(hits, text, source); len(spans) > 0 {
+		return []span{{0, len(text)}}
+	}
+	return suspectSpans(hits, text, source)
+}
+
+func scoreSpans(spans []span, text []byte, source Source, exempt []string, decodings int) Result {
+	var best Result
+	if len(spans) > 0 {
 		best = readSpans(text, spans, source, exempt)
 	}
 	if decodings > 0 {
