@@ -90,7 +90,7 @@ func FuzzJSON(f *testing.F) {
 }
 
 func FuzzJSONC(f *testing.F) {
-	fuzzEdits(f, JSON, "// c\n{\n  \"a\": [/* d */ \"1\" /* e */, // f\n  ],\n  \"b\": 1 /* g\n */ // h\n} // i", "{\r\"a\": [ // b\r],}")
+	fuzzEdits(f, JSON, "// c\n{\n  \"a\": [/* d */ \"1\" /* e */, // f\n  ],\n  \"b\": 1 /* g\n */ // h\n} // i", "{\r\"a\": [ // b\r],}", "{\r\"\":[]\r,}")
 }
 
 func FuzzTOML(f *testing.F) {

@@ -107,7 +107,8 @@ func (d *Document) Remove(items ...*Value) {
 	first, last := items[0], items[len(items)-1]
 	if first.place > 0 {
 		before := d.commaAfter(first.holder.written[first.place-1])
-		if _, _, alone := d.lineOf(first); !alone && d.noCommentsFrom(before, items) {
+		commaIsApart := d.commaAfter(last) > d.skipSpaces(last.end)
+		if _, _, alone := d.lineOf(first); (!alone || commaIsApart) && d.noCommentsFrom(before, items) {
 			d.cut(before, last.end)
 			return
 		}
