@@ -117,6 +117,16 @@ func TestAHeldCallWaitsWhileOthersFlowAndRunsOnceApproved(t *testing.T) {
 	}
 }
 
+func TestALongReasonIsCut(t *testing.T) {
+	t.Parallel()
+	a := connectAsking(t, announced(t))
+	request, approval := a.hold("a")
+	a.w.MustCtl("approvals", "deny", approval, "--reason", strings.Repeat("Ж", 500)+strings.Repeat("Z", 501))
+	if kept := strings.Count(a.Await(request).Text(), "Z"); kept != 500 {
+		t.Errorf("%d characters were kept", 500+kept)
+	}
+}
+
 func TestOfManyAnswersAtOnceOneWins(t *testing.T) {
 	t.Parallel()
 	a := connectAsking(t, announced(t))

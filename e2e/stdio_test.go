@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -123,6 +124,36 @@ func TestStdioAStalledReaderStopsOneDirectionOnly(t *testing.T) {
 			t.Errorf("exit code %d", code)
 		}
 	})
+}
+
+func TestStdioOutputSharedWithStderrIsNotCutShort(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("it needs GNU dd")
+	}
+	w, _ := stdioWorld(t, harness.Script{})
+	// dd turns blocking off on the pipe that it shares with the shim, as Node does.
+	server := `read go; dd if=/dev/null oflag=nonblock status=none >&2
+		printf '{"jsonrpc":"2.0","method":"notifications/message","params":{"data":"%3000000s"}}\n' end; read stop`
+	process := w.Client().Start("sh", "-c", `exec "$0" -- sh -c "$1" 2>&1`, harness.Bin("agentgate"), server)
+	conn := harness.NewConn(t, harness.Lines(process.Stdout, process.Stdin), harness.Legacy)
+	conn.Notify("notifications/initialized", nil)
+	if data := conn.AwaitMethod("notifications/message").Get("params.data").Str(); len(data) != 3000000 {
+		t.Errorf("%d bytes arrived", len(data))
+	}
+}
+
+func TestStdioARequestWithAnUnusableIDIsAnswered(t *testing.T) {
+	w, server := stdioWorld(t, harness.Script{})
+	shim := w.Connect(server.Wrapped()...)
+	for _, id := range []string{"null", "true", strconv.Quote(strings.Repeat("x", 1024))} {
+		shim.Send(rawCall(id, "echo", "{}"))
+		if reply := shim.Next(); reply.Get("id") != "" || !strings.Contains(reply.Text(), "at most 1024 bytes") {
+			t.Errorf("for the id %.20s: %s", id, reply)
+		}
+	}
+	if calls := server.Calls(); len(calls) > 0 {
+		t.Errorf("the server got %s", calls)
+	}
 }
 
 func TestStdioFramings(t *testing.T) {

@@ -16,10 +16,11 @@ const MaxNameBytes = 2048
 func (g *Gate) label(name string) string { return shorten(g.Detector.Mask(name)) }
 
 func shorten(text string) string {
+	text = strings.ToValidUTF8(text, "\uFFFD")
 	if len(text) > MaxNameBytes {
-		text = text[:MaxNameBytes] + "…"
+		return strings.ToValidUTF8(text[:MaxNameBytes], "") + "…"
 	}
-	return strings.ToValidUTF8(text, "\uFFFD")
+	return text
 }
 
 // launchers run a server without being it, and so do these words after them.

@@ -17,8 +17,9 @@ const (
 // Outline is what can be told of a message that cannot be parsed: enough to
 // give whoever waits for it an error.
 type Outline struct {
-	// ID is the JSON of its id, or nil.
+	// ID is the JSON of its id, or nil if it has none that can be echoed.
 	ID        []byte
+	HasID     bool
 	Method    string
 	HasMethod bool
 	// HasAnswer reports a result or an error member.
@@ -122,6 +123,7 @@ func (s *skimmer) endMember() {
 	switch strings.ToUpper(s.name) {
 	case "ID":
 		id := s.tokenValue()
+		s.current.HasID = true
 		if kind := id.Kind(); !s.exactID && (kind == jsontree.String || kind == jsontree.Number) {
 			s.current.ID, s.exactID = bytes.Clone(id.Raw()), s.name == "id"
 		}

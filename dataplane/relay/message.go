@@ -29,7 +29,9 @@ type message struct {
 	isReply bool
 	// mayAnswer marks a broken message that could have been meant as a reply.
 	mayAnswer bool
-	fault     *fault // why it can never be passed on
+	// unusableID marks a broken message whose id cannot be echoed.
+	unusableID bool
+	fault      *fault // why it can never be passed on
 }
 
 // A fault never quotes the message, which may hold a secret.
@@ -123,7 +125,7 @@ func salvage(outlines []framing.Outline, isBatch bool, f fault) parcel {
 
 func outlined(outline framing.Outline, f fault) message {
 	return message{
-		id: outline.ID, method: outline.Method, fault: &f,
+		id: outline.ID, method: outline.Method, fault: &f, unusableID: outline.HasID && outline.ID == nil,
 		isReply: outline.HasAnswer && !outline.HasMethod, mayAnswer: outline.HasAnswer || !outline.HasMethod,
 	}
 }

@@ -183,7 +183,7 @@ func (r *request) discard() {
 	r.place.sending.wait()
 	r.recordFault(r.method, r.fault.reason)
 	// A notification and a reply get no answer, but a client hears of what is neither.
-	if r.expectsReply() || !r.fromServer && !r.isReply && r.method == "" {
+	if r.expectsReply() || !r.fromServer && !r.isReply && (r.method == "" || r.unusableID) {
 		r.delivery.answer(errorReply(r.id, r.fault.code, faultText(r.fault), nil))
 	}
 }

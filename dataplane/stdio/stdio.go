@@ -59,9 +59,10 @@ type session struct {
 func Serve(ctx context.Context, options Options) int {
 	s := &session{Options: options, client: openClientPipes()}
 	defer s.client.restore()
-	fromClient := framing.NewReader(nonblock.File(s.client.input), s.ClientFraming, s.Connection.MessageLimit)
+	input, output := s.client.streams()
+	fromClient := framing.NewReader(input, s.ClientFraming, s.Connection.MessageLimit)
 	fromServer := framing.NewReader(nonblock.File(s.Server.Stdout), s.ServerFraming, s.Connection.MessageLimit)
-	s.toClient = newOutbox(nonblock.File(s.client.output), fromClient.Format)
+	s.toClient = newOutbox(output, fromClient.Format)
 	s.toServer = newOutbox(nonblock.File(s.Server.Stdin), fromServer.Format)
 	s.exchange = s.Connection.NewExchange(s.toClient.send)
 

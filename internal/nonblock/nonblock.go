@@ -17,7 +17,7 @@ type descriptor interface {
 	syscall.Conn
 }
 
-// File wraps a file.
+// File wraps a file. If it is non-blocking, no other process may make it block.
 func File(f *os.File) io.ReadWriteCloser {
 	return struct {
 		io.ReadWriter

@@ -1,10 +1,10 @@
 package secrets
 
 import (
-	"slices"
 	"bytes"
 	"encoding/base64"
 	"encoding/hex"
+	"slices"
 )
 
 // MaxEncodings is how many layers of URL, base64 and hex encoding are looked through.
