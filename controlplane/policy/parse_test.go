@@ -267,3 +267,15 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestOnlyTheFirstRulesAreCheckedForShadowing(t *testing.T) {
+	source := []byte("version: 1\nrules:\n")
+	for i := range maxShadowing + 1 {
+		source = fmt.Appendf(source, "- {id: r%d, tools: t%[1]d, decision: allow}\n", i)
+	}
+	for hidden, warnings := range map[int]int{maxShadowing - 1: 1, maxShadowing: 0} {
+		if _, problems := Parse(fmt.Appendf(nil, "%s- {id: last, tools: t%d, decision: deny}", source, hidden)); len(problems) != warnings {
+			t.Errorf("behind rule %d: %v", hidden, problems)
+		}
+	}
+}
