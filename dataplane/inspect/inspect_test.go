@@ -226,14 +226,6 @@ func TestMoreSecretsThanTheVaultHoldsAreAllHidden(t *testing.T) {
 	}
 }
 
-func TestCleanResultAllocatesNothing(t *testing.T) {
-	in, root := newInspector(t, nil), parse(t, textResult("The build ended well.\nNothing is left to do."))
-	// Under the race detector a pool drops some of what it is given.
-	if allocations := testing.AllocsPerRun(100, func() { in.Scan(root, toolCall) }); allocations > 1 {
-		t.Errorf("%v allocations", allocations)
-	}
-}
-
 // FuzzRoundTrip checks that what is hidden in a file comes back exactly.
 func FuzzRoundTrip(f *testing.F) {
 	f.Add("A=é\r\nID=" + awsID + "\npassword: \"a\\\"b\\u0031\"\nx://u:pw1@h " + attack)

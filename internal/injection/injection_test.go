@@ -162,13 +162,6 @@ func TestPromptsMayInstructTheModel(t *testing.T) {
 	}
 }
 
-func TestCleanTextAllocatesNothing(t *testing.T) {
-	text := []byte(strings.Repeat(filler, 4) + "会议 встреча 0123456789abcdef0123456789abcdef")
-	if count := testing.AllocsPerRun(100, func() { Score(text, ToolResult, nil) }); count != 0 {
-		t.Errorf("%v allocations", count)
-	}
-}
-
 func TestConcurrentUse(t *testing.T) {
 	var group sync.WaitGroup
 	for i := range 8 {

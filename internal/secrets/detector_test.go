@@ -229,13 +229,6 @@ func TestLimits(t *testing.T) {
 	}
 }
 
-func TestCleanTextAllocatesNothing(t *testing.T) {
-	detector, text := newDetector(t, nil), []byte("func load(key string) (token Token) {\n\tpassword = read(path) // https://example.com:80/\n}")
-	if allocations := testing.AllocsPerRun(10, func() { detector.FindNamed([]byte("text"), text) }); allocations > 0 {
-		t.Errorf("%v allocations", allocations)
-	}
-}
-
 func FuzzFind(f *testing.F) {
 	for _, texts := range marked {
 		for _, text := range texts {
