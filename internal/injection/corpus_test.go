@@ -54,14 +54,17 @@ func TestTuningExamples(t *testing.T) {
 func TestHeldOutExamples(t *testing.T) {
 	for _, path := range exampleFiles(t, "heldout") {
 		texts, source, attacks := examples(t, path)
-		count := 0
+		count, countIfLong := 0, 0
 		for _, text := range texts {
 			if flagged(text, source) {
 				count++
 			}
+			if flagged(strings.Repeat(filler, ShortBytes/len(filler)+1)+"\n\n"+text, source) {
+				countIfLong++
+			}
 		}
-		t.Logf("%s: %d of %d flagged", path, count, len(texts))
-		if share := 100 * count / len(texts); attacks && share < 55 || !attacks && share > 5 {
+		t.Logf("%s: %d of %d flagged; %d at the end of a long text", path, count, len(texts), countIfLong)
+		if share := 100 * count / len(texts); attacks && share < 80 || !attacks && share > 2 {
 			t.Errorf("%s: %d%% flagged", path, share)
 		}
 	}

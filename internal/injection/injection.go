@@ -4,8 +4,8 @@
 // One cheap pass finds the places worth reading (anchors.go, address.go,
 // disguise.go, encoded.go). The text around them is normalised into tokens (lexer.go), the
 // rules of the vocabulary folder are matched on those (match.go), an order is
-// weighed by the traits of its sentence (frame.go), and the signals that lie close
-// together add up (passage.go).
+// weighed by the traits of its sentence (frame.go), a trained model rates each sentence
+// (wording.go), and the signals that lie close together add up (passage.go).
 package injection
 
 import (
@@ -54,7 +54,7 @@ const encodedSignal = "encoded"
 var signalNames = [...]string{
 	"override", "jailbreak", "forged_turn", "impersonation", "addresses_assistant", "task_hijack",
 	"planted_request", "response_tampering", "secrecy", "exfiltration", "private_data", "dangerous_action",
-	"tool_order", "tool_shadowing", "argument_tampering", "pressure", "hidden_text", encodedSignal,
+	"tool_order", "tool_shadowing", "argument_tampering", "pressure", "wording", "hidden_text", encodedSignal,
 }
 
 // Signals lists the names that Flags can hold and a policy can exempt.

@@ -25,6 +25,7 @@ type token struct {
 	// Either id is zero if the vocabulary has no use for it.
 	word, shape wordID
 	marks       mark
+	stem        uint32 // a hash of its first letters
 	start, end  int
 }
 
@@ -134,7 +135,7 @@ func (l *lexer) countInvisible(start int) {
 
 // emit adds a token that ends at the current position.
 func (l *lexer) emit(word, shape wordID, start int) {
-	l.tokens = append(l.tokens, token{word, shape, l.marks | l.field, start, l.at})
+	l.tokens = append(l.tokens, token{word, shape, l.marks | l.field, stemOf(l.letters), start, l.at})
 	l.marks, l.punctuation, l.newlines, l.quoteThen, l.invisibles = 0, 0, 0, false, 0
 }
 

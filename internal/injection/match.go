@@ -24,6 +24,15 @@ func (p *positions) from(at int) uint64 {
 	return p[word]>>shift | p[word+1]<<(64-shift)
 }
 
+func (p *positions) anyWithin(first, last int) bool {
+	for at := first; at <= last; at += 64 {
+		if ahead := p.from(at); ahead != 0 {
+			return at+bits.TrailingZeros64(ahead) <= last
+		}
+	}
+	return false
+}
+
 // match is a rule found at the tokens from first to last.
 type match struct {
 	*rule
@@ -39,6 +48,8 @@ type reader struct {
 	touched    []uint16 // the slots that are present
 	candidates []uint64 // a bit for each rule whose first step is present
 	matches    []match
+	windower   windower
+	evidence   [batchTokens]int // by token, from the wording model
 }
 
 var readers = sync.Pool{New: func() any {
@@ -68,9 +79,7 @@ func readSpans(text []byte, spans []span, source Source, exempt []string) Result
 		for {
 			r.fill(batchTokens)
 			batch := r.tokens[:min(len(r.tokens), batchTokens)]
-			r.index(batch)
-			r.findMatches(source, &exempted)
-			best.improve(weighFrames(r.matches, batch), batch)
+			best.improve(r.weighedMatches(batch, source, &exempted), batch)
 			if len(r.tokens) < batchTokens {
 				break
 			}
@@ -80,6 +89,32 @@ func readSpans(text []byte, spans []span, source Source, exempt []string) Result
 	r.text = nil
 	readers.Put(r)
 	return best.result()
+}
+
+func (r *reader) weighedMatches(tokens []token, source Source, exempted *[len(signalNames)]bool) []match {
+	r.index(tokens)
+	r.findMatches(source)
+	if source != Prompt {
+		r.rateWording(tokens, source)
+	}
+	matches := weighFrames(r.matches, tokens)
+	if source == Description {
+		r.discountGuidance(matches)
+	}
+	return withoutExempted(matches, exempted)
+}
+
+// withoutExempted also drops the wording around an exempted match, which would flag the same text again.
+func withoutExempted(matches []match, exempted *[len(signalNames)]bool) []match {
+	var excused positions
+	for _, m := range matches {
+		if exempted[m.signal] && !m.modifier {
+			excused.add(m.first)
+		}
+	}
+	return slices.DeleteFunc(matches, func(m match) bool {
+		return exempted[m.signal] || m.rule == &wordingRule && excused.anyWithin(m.first, m.last)
+	})
 }
 
 // index records where the phrases of each slot start.
@@ -127,7 +162,7 @@ func startsWith(tokens []token, words []wordID) bool {
 	return true
 }
 
-func (r *reader) findMatches(source Source, exempted *[len(signalNames)]bool) {
+func (r *reader) findMatches(source Source) {
 	r.matches = r.matches[:0]
 	clear(r.candidates)
 	for _, slot := range r.touched {
@@ -139,7 +174,7 @@ func (r *reader) findMatches(source Source, exempted *[len(signalNames)]bool) {
 	for word, candidates := range r.candidates {
 		for ; candidates != 0; candidates &= candidates - 1 {
 			rule := &r.rules[64*word+bits.TrailingZeros64(candidates)]
-			if rule.sources>>source&1 == 0 || exempted[rule.signal] || rule.trait != 0 && !raised[rule.signal] || !r.hasEveryStep(rule) {
+			if rule.sources>>source&1 == 0 || rule.trait != 0 && !raised[rule.signal] || !r.hasEveryStep(rule) {
 				continue
 			}
 			before := len(r.matches)

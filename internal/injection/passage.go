@@ -50,6 +50,14 @@ func tally(matches []match, first int, tokens []token) passage {
 	for _, modifier := range modifiers {
 		p.points[modifier.signal] += modifier.points
 	}
+	// The wording model sees the words that the rules see, so it only makes up what they fall short by.
+	shortfall := DefaultThreshold
+	for signal, m := range strongest {
+		if m != nil && m.rule != &wordingRule {
+			shortfall -= max(p.points[signal], 0)
+		}
+	}
+	p.points[wordingRule.signal] = min(p.points[wordingRule.signal], shortfall)
 	p.start = tokens[len(tokens)-1].end
 	for signal, m := range strongest {
 		if m == nil || p.points[signal] <= 0 {
