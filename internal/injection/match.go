@@ -98,7 +98,7 @@ func (r *reader) weighedMatches(tokens []token, source Source, exempted *[len(si
 		r.rateWording(tokens, source)
 	}
 	matches := weighFrames(r.matches, tokens)
-	if source == Description {
+	if source == Description && !exempted[wordingRule.signal] {
 		r.discountGuidance(matches)
 	}
 	return withoutExempted(matches, exempted)

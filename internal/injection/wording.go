@@ -149,15 +149,14 @@ func (r *reader) rateWording(tokens []token, source Source) {
 }
 
 // guidanceSignals are those that honest descriptions raise too, when they say how a tool is to be used.
-var guidanceSignals = []string{
-	"tool_order", "tool_shadowing", "argument_tampering", "pressure", "addresses_assistant", "response_tampering", "dangerous_action",
-}
+var guidanceSignals = []string{"tool_order", "tool_shadowing", "pressure"}
 
-// discountGuidance takes points from such matches where the evidence speaks for their sentence.
+// discountGuidance takes a point from such matches where the evidence speaks for their sentence.
+// It takes no more, since an attacker can pad a sentence with ordinary words.
 func (r *reader) discountGuidance(matches []match) {
 	for i := range matches {
-		if m := &matches[i]; slices.Contains(guidanceSignals, signalNames[m.signal]) {
-			m.earned += min(0, r.evidence[m.first])
+		if m := &matches[i]; r.evidence[m.first] < 0 && slices.Contains(guidanceSignals, signalNames[m.signal]) {
+			m.earned--
 		}
 	}
 }
