@@ -4,15 +4,14 @@ COMMANDS := ./dataplane/cmd/agentgate ./controlplane/cmd/agentgated ./cli/cmd/ag
 # gRPC's tracing pages would keep every method of every type in each program: 3 MB in a shim.
 FLAGS := -tags grpcnotrace -ldflags '-s -w -X github.com/agentgate-mcp/agentgate/internal/version.stamped=$(VERSION)'
 
-# Linters and generators are built here, at these versions, on first use.
+# The linter and generators for Go are built here, at these versions, on first use. buf comes from npm.
 TOOLS ?= $(CURDIR)/.tools
 export PATH := $(TOOLS):$(PATH)
-buf.source := github.com/bufbuild/buf/cmd/buf@v1.66.0
-golangci-lint.source := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
+golangci-lint.source := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0
 protoc-gen-go.source := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
 protoc-gen-go-grpc.source := google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2
-protoc-gen-connect-go.source := connectrpc.com/connect/cmd/protoc-gen-connect-go@v1.21.1
-GENERATORS := $(addprefix $(TOOLS)/,buf protoc-gen-go protoc-gen-go-grpc protoc-gen-connect-go)
+protoc-gen-connect-go.source := connectrpc.com/connect/v2/cmd/protoc-gen-connect-go@v2.2.0
+GENERATORS := $(addprefix $(TOOLS)/,protoc-gen-go protoc-gen-go-grpc protoc-gen-connect-go)
 
 .PHONY: build install dist demo test test-full test-race soak lint generate check-generated bench
 
@@ -45,7 +44,7 @@ demo: build
 test:
 	CGO_ENABLED=0 go test ./... ./e2e/...
 
-# The tests that need Node 22 or Chromium.
+# The tests that need Node 26 or Chromium.
 test-full: web/node_modules e2e/node_modules
 	CGO_ENABLED=0 go test -tags full ./e2e -run "^($$(grep -l '^//go:build.*full' e2e/*_test.go | xargs grep -oh '^func Test[A-Za-z0-9_]*' | cut -c6- | paste -sd'|' -))$$"
 	cd web && npm test && npm run test:browser
@@ -61,13 +60,13 @@ soak:
 bench: build
 	go run ./e2e/cmd/bench -bin bin $(BENCH)
 
-lint: $(TOOLS)/golangci-lint $(TOOLS)/buf web/node_modules
+lint: $(TOOLS)/golangci-lint web/node_modules
 	CGO_ENABLED=0 golangci-lint run --build-tags full ./... ./e2e/...
-	buf lint
+	web/node_modules/.bin/buf lint
 	cd web && npm run check
 
 generate: $(GENERATORS) web/node_modules
-	buf generate
+	web/node_modules/.bin/buf generate
 	cd web && npm run generate && npm run build
 
 check-generated: generate
@@ -75,9 +74,6 @@ check-generated: generate
 
 %/node_modules: %/package-lock.json
 	cd $* && npm ci --no-audit --no-fund && touch node_modules
-
-%.version:
-	@echo $(lastword $(subst @v, ,$($*.source)))
 
 $(TOOLS)/%:
 	GOBIN='$(TOOLS)' GOWORK=off go install $($*.source)

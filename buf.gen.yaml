@@ -10,8 +10,6 @@ plugins:
       - agentgate.v1.GateService
   - local: protoc-gen-connect-go
     out: proto
-    opt:
-      - paths=source_relative
-      - simple
+    opt: paths=source_relative
     types:
       - agentgate.v1.ControlService

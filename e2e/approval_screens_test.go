@@ -99,7 +99,9 @@ func TestAClientsOwnShellNeedsATerminalToLoosen(t *testing.T) {
 		terminal := a.client.Terminal("approvals", "approve", approval)
 		terminal.Expect("Type yes")
 		terminal.Type(typed)
-		terminal.Wait()
+		if code := terminal.Wait(); (code == 0) != (typed == "yes\n") || (code == 0) == strings.Contains(terminal.Screen(), "not confirmed") {
+			t.Errorf("after %q it exited with %d:\n%s", typed, code, terminal.Screen())
+		}
 	}
 	a.mustRun(a.Await(request))
 

@@ -3,6 +3,7 @@ package authorize
 import (
 	"bytes"
 	"context"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
@@ -10,8 +11,6 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/agentgate-mcp/agentgate/internal/login"
 	"github.com/agentgate-mcp/agentgate/internal/routes"

@@ -61,17 +61,17 @@ func followApprovals(ctx context.Context, client controlClient) (<-chan []*pb.Ap
 		if err != nil {
 			return
 		}
-		defer stream.Close()
-		for stream.Receive() {
+		_ = receiveAll(stream, func(*pb.WatchStateResponse) error { // whatever ends it, the watch starts again
 			pending, err := client.ListApprovals(ctx, &pb.ListApprovalsRequest{})
 			if err != nil {
-				return
+				return err
 			}
 			select {
 			case latest <- pending.GetApprovals():
 			case <-ctx.Done():
 			}
-		}
+			return nil
+		})
 	}
 	go func() {
 		defer close(latest)

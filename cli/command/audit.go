@@ -12,11 +12,9 @@ import (
 	"strconv"
 	"strings"
 
-	"connectrpc.com/connect"
 	"github.com/spf13/cobra"
 
 	"github.com/agentgate-mcp/agentgate/controlplane/audit"
-	"github.com/agentgate-mcp/agentgate/internal/confirm"
 	"github.com/agentgate-mcp/agentgate/internal/termtext"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 	"github.com/agentgate-mcp/agentgate/proto/agentgate/v1/agentgatev1connect"
@@ -112,23 +110,20 @@ func exportRecords(cmd *cobra.Command, request *pb.ExportRecordsRequest, w io.Wr
 	if err != nil {
 		return err
 	}
-	defer stream.Close()
 	progress := newProgressLine(cmd.ErrOrStderr(), "Exporting")
 	defer progress.erase()
-	onTerminal := writesToTerminal(w)
-	for lines := 0; stream.Receive(); {
-		chunk := stream.Msg().GetChunk()
+	onTerminal, lines := writesToTerminal(w), 0
+	return receiveAll(stream, func(response *pb.ExportRecordsResponse) error {
+		chunk := response.GetChunk()
 		if onTerminal { // a file gets the exact bytes that were hashed
 			chunk = []byte(termtext.Block(string(chunk)))
 		} else {
 			lines += bytes.Count(chunk, []byte("\n"))
 			progress.update(uint64(lines), 0)
 		}
-		if _, err := w.Write(chunk); err != nil {
-			return err
-		}
-	}
-	return stream.Err()
+		_, err := w.Write(chunk)
+		return err
+	})
 }
 
 func newAuditPruneCommand() *cobra.Command {
@@ -149,14 +144,7 @@ func newAuditPruneCommand() *cobra.Command {
 		}
 		removed, err := pruneLog(cmd.Context(), client, request, cmd.ErrOrStderr())
 		if err != nil {
-			if err := confirmIfNeeded(cmd.Context(), err); err != nil {
-				return err
-			}
-			ctx, call := connect.NewClientContext(cmd.Context())
-			call.RequestHeader().Set(confirm.Given, "1")
-			if removed, err = pruneLog(ctx, client, request, cmd.ErrOrStderr()); err != nil {
-				return err
-			}
+			return err
 		}
 		if *asJSON {
 			return printJSON(cmd.OutOrStdout(), map[string]uint64{"removed": removed})
@@ -172,17 +160,17 @@ func pruneLog(ctx context.Context, client agentgatev1connect.ControlServiceClien
 	if err != nil {
 		return 0, err
 	}
-	defer stream.Close()
 	progress := newProgressLine(stderr, "Pruning")
 	defer progress.erase()
-	for stream.Receive() {
-		removed = stream.Msg().GetRemoved()
-		progress.update(removed, stream.Msg().GetTotal())
-	}
+	err = receiveAll(stream, func(response *pb.PruneLogResponse) error {
+		removed = response.GetRemoved()
+		progress.update(removed, response.GetTotal())
+		return nil
+	})
 	if ctx.Err() != nil {
 		return removed, errors.New("interrupted; the log still verifies, and the same command finishes the job")
 	}
-	return removed, stream.Err()
+	return removed, err
 }
 
 func newAuditAcknowledgeCommand() *cobra.Command {

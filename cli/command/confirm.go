@@ -5,11 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"runtime"
 	"strings"
 
-	"connectrpc.com/connect"
+	"connectrpc.com/connect/v2"
 
 	"github.com/agentgate-mcp/agentgate/internal/confirm"
 )
@@ -17,41 +18,40 @@ import (
 // confirmed lasts for the process, so that a command asks once.
 var confirmed bool
 
-// confirmWhenAsked repeats a request that the daemon wants a person to confirm.
-func confirmWhenAsked(next connect.UnaryFunc) connect.UnaryFunc {
-	return func(ctx context.Context, request connect.AnyRequest) (connect.AnyResponse, error) {
-		response, err := next(ctx, request)
-		if err := confirmIfNeeded(ctx, err); err != nil {
-			return nil, err
-		}
-		if err == nil {
-			return response, nil
-		}
-		request.Header().Set(confirm.Given, "1")
-		return next(ctx, request)
+// confirmingClient repeats a request that the daemon wants a person to confirm.
+type confirmingClient struct{ *http.Client }
+
+func (c confirmingClient) Do(request *http.Request) (*http.Response, error) {
+	response, err := c.Client.Do(request)
+	if err != nil || response.Header.Get(confirm.Needed) == "" {
+		return response, err
 	}
+	if !confirmed {
+		if confirmed, err = askAtTerminal(request.Context(), response.Header.Get(confirm.Needed)); err != nil {
+			return response, nil // with nobody to ask, the daemon's refusal stands
+		}
+	}
+	_ = response.Body.Close()
+	if !confirmed {
+		return nil, connect.NewError(connect.CodePermissionDenied, "not confirmed; nothing was changed")
+	}
+	again := request.Clone(request.Context())
+	again.Header.Set(confirm.Given, "1")
+	if again.Body, err = request.GetBody(); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(again)
 }
 
-// confirmIfNeeded returns err, unless it asks for a confirmation that the person then gives.
-func confirmIfNeeded(ctx context.Context, err error) error {
-	var remote *connect.Error
-	if !errors.As(err, &remote) || remote.Meta().Get(confirm.Needed) == "" {
-		return err
-	}
-	if confirmed {
-		return nil
-	}
+func askAtTerminal(ctx context.Context, why string) (yes bool, err error) {
 	in, out, err := openTerminal()
 	if err != nil {
-		return remote
+		return false, err
 	}
 	defer in.Close()
 	defer out.Close()
-	fmt.Fprintf(out, "%s\nType yes to confirm: ", remote.Meta().Get(confirm.Needed))
-	if confirmed = strings.EqualFold(readLine(ctx, bufio.NewReader(in)), "yes"); !confirmed {
-		return errors.New("not confirmed; nothing was changed")
-	}
-	return nil
+	fmt.Fprintf(out, "%s\nType yes to confirm: ", why)
+	return strings.EqualFold(readLine(ctx, bufio.NewReader(in)), "yes"), nil
 }
 
 // openTerminal opens the controlling terminal, not standard input, which whoever

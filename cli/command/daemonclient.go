@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net"
 	"net/http"
 	"time"
 
-	"connectrpc.com/connect"
+	"connectrpc.com/connect/v2"
+	"connectrpc.com/connect/v2/connecthttp"
 	"github.com/spf13/cobra"
 
 	"github.com/agentgate-mcp/agentgate/internal/home"
@@ -36,6 +38,28 @@ func ask[Request, Response any](cmd *cobra.Command, call func(controlClient, con
 		return nil, err
 	}
 	return call(client, cmd.Context(), request)
+}
+
+type responseStream[Response any] interface {
+	Receive() (*Response, error)
+	Close() error
+}
+
+// receiveAll hands over each response until the stream ends or either fails, and closes the stream.
+func receiveAll[Response any](stream responseStream[Response], handle func(*Response) error) error {
+	defer stream.Close()
+	for {
+		response, err := stream.Receive()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if err := handle(response); err != nil {
+			return err
+		}
+	}
 }
 
 // runningStatus describes the daemon without starting one.
@@ -86,9 +110,8 @@ func dialDaemon(ctx context.Context, dial func(context.Context, home.Dir) (net.C
 		ResponseHeaderTimeout: answerTimeout,
 		DisableCompression:    true,
 	}
-	return agentgatev1connect.NewControlServiceClient(
-		&http.Client{Transport: transport}, "http://agentgated",
-		connect.WithAcceptCompression("gzip", nil, nil),
-		connect.WithInterceptors(connect.UnaryInterceptorFunc(confirmWhenAsked)),
-	), nil
+	return agentgatev1connect.NewControlServiceClient(connect.NewClient(connecthttp.NewTransport(
+		confirmingClient{&http.Client{Transport: transport}}, "http://agentgated",
+		connecthttp.WithCompressors(), connecthttp.WithReadMaxBytes(0), // a page of records can pass Connect's limit
+	))), nil
 }

@@ -1,13 +1,13 @@
 package command
 
 import (
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"slices"
 
-	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
 	"github.com/agentgate-mcp/agentgate/controlplane/policy"

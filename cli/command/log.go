@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"connectrpc.com/connect"
+	"connectrpc.com/connect/v2"
 	"github.com/spf13/cobra"
 
 	"github.com/agentgate-mcp/agentgate/controlplane/audit"
@@ -146,10 +146,10 @@ func (v *logView) follow(ctx context.Context, client agentgatev1connect.ControlS
 	}
 }
 
-// isFinal tells the daemon's own refusal from its going away.
+// isFinal tells the daemon's own refusal, which has no local cause, from its going away.
 func isFinal(err error) bool {
-	code := connect.CodeOf(err)
-	return connect.IsWireError(err) && code != connect.CodeUnavailable && code != connect.CodeCanceled
+	refusal, ok := errors.AsType[*connect.Error](err)
+	return ok && refusal.Unwrap() == nil && refusal.Code() != connect.CodeUnavailable && refusal.Code() != connect.CodeCanceled
 }
 
 func (v *logView) stream(ctx context.Context, client agentgatev1connect.ControlServiceClient) error {
@@ -157,19 +157,15 @@ func (v *logView) stream(ctx context.Context, client agentgatev1connect.ControlS
 	if err != nil {
 		return err
 	}
-	defer stream.Close()
-	for stream.Receive() {
-		records := stream.Msg().GetRecords()
-		if id := stream.Msg().GetLogId(); id != v.watch.GetLogId() {
+	return receiveAll(stream, func(response *pb.WatchRecordsResponse) error {
+		records := response.GetRecords()
+		if id := response.GetLogId(); id != v.watch.GetLogId() {
 			fmt.Fprintln(v.cmd.ErrOrStderr(), "The log was replaced; these records are from the new one.")
 			v.watch.LogId, v.watch.AfterId = id, 0
 		}
 		if len(records) > 0 {
 			v.watch.AfterId = records[len(records)-1].GetId()
 		}
-		if err := v.print(records); err != nil {
-			return err
-		}
-	}
-	return stream.Err()
+		return v.print(records)
+	})
 }

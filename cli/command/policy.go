@@ -2,6 +2,7 @@ package command
 
 import (
 	"cmp"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,8 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"connectrpc.com/connect"
-	"github.com/go-json-experiment/json/jsontext"
+	"connectrpc.com/connect/v2"
 	"github.com/spf13/cobra"
 
 	"github.com/agentgate-mcp/agentgate/controlplane/policy"

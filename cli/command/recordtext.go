@@ -2,13 +2,12 @@ package command
 
 import (
 	"cmp"
+	"encoding/json/jsontext"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/agentgate-mcp/agentgate/internal/termtext"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"

@@ -10,7 +10,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"connectrpc.com/connect"
+	"connectrpc.com/connect/v2"
 	"github.com/spf13/cobra"
 
 	"github.com/agentgate-mcp/agentgate/internal/termtext"

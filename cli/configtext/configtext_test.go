@@ -2,6 +2,7 @@ package configtext
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -160,7 +161,7 @@ func fuzzEdits(f *testing.F, syntax Syntax, seeds ...string) {
 func pathsIn(v *Value, path []int) [][]int {
 	paths := [][]int{path}
 	for i, item := range v.items {
-		paths = append(paths, pathsIn(item, append(path[:len(path):len(path)], i))...)
+		paths = append(paths, pathsIn(item, append(slices.Clip(path), i))...)
 	}
 	return paths
 }

@@ -2,9 +2,8 @@ package configtext
 
 import (
 	"cmp"
+	"encoding/json/jsontext"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/agentgate-mcp/agentgate/internal/jsontree"
 )

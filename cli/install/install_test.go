@@ -10,13 +10,12 @@ import (
 	"testing"
 
 	"github.com/agentgate-mcp/agentgate/cli/survey"
-	"github.com/agentgate-mcp/agentgate/internal/clients"
 	"github.com/agentgate-mcp/agentgate/internal/home"
 	"github.com/agentgate-mcp/agentgate/internal/routes"
 )
 
 func source(path string) survey.Source {
-	return survey.Source{Client: "claude-code", Path: path, Config: clients.Config{Lists: []string{"s"}, TakesHook: filepath.Ext(path) == ".json"}}
+	return survey.Source{Client: "claude-code", Path: path, Lists: []string{"s"}, TakesHook: filepath.Ext(path) == ".json"}
 }
 
 func emptyProxy() *survey.Proxy {

@@ -1,6 +1,7 @@
 package approval
 
 import (
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"os"
@@ -8,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/agentgate-mcp/agentgate/internal/jsontree"
 )

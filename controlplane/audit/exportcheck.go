@@ -5,11 +5,10 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"encoding/json/v2"
 	"errors"
 	"io"
 	"strconv"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/agentgate-mcp/agentgate/internal/home"
 )

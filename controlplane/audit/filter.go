@@ -2,14 +2,13 @@ package audit
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
 )

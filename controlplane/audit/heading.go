@@ -2,10 +2,9 @@ package audit
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"strconv"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // The fields that filters and summaries test.

@@ -7,10 +7,11 @@ import (
 	"fmt"
 	"time"
 
-	"connectrpc.com/connect"
+	"connectrpc.com/connect/v2"
 
 	"github.com/agentgate-mcp/agentgate/controlplane/audit"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
+	api "github.com/agentgate-mcp/agentgate/proto/agentgate/v1/agentgatev1connect"
 )
 
 const progressInterval = 100 * time.Millisecond
@@ -27,7 +28,7 @@ func auditError(err error) error {
 		audit.ErrClosed:         connect.CodeUnavailable,
 	} {
 		if errors.Is(err, cause) {
-			return connect.NewError(code, err)
+			return connect.NewError(code, err.Error())
 		}
 	}
 	return err
@@ -49,7 +50,7 @@ func (a auditAPI) ListRecords(ctx context.Context, request *pb.ListRecordsReques
 	return response, auditError(err)
 }
 
-func (a auditAPI) WatchRecords(ctx context.Context, request *pb.WatchRecordsRequest, stream *connect.ServerStream[pb.WatchRecordsResponse]) error {
+func (a auditAPI) WatchRecords(ctx context.Context, request *pb.WatchRecordsRequest, stream api.ControlServiceWatchRecordsServerStream) error {
 	return auditError(a.log.Watch(ctx, request, stream.Send))
 }
 
@@ -63,7 +64,7 @@ func (a auditAPI) GetSummary(ctx context.Context, request *pb.GetSummaryRequest)
 	return response, auditError(err)
 }
 
-func (a auditAPI) ExportRecords(ctx context.Context, request *pb.ExportRecordsRequest, stream *connect.ServerStream[pb.ExportRecordsResponse]) error {
+func (a auditAPI) ExportRecords(ctx context.Context, request *pb.ExportRecordsRequest, stream api.ControlServiceExportRecordsServerStream) error {
 	// Finding the first record can take longer than a client waits for headers.
 	if err := stream.Send(&pb.ExportRecordsResponse{}); err != nil {
 		return err
@@ -72,14 +73,14 @@ func (a auditAPI) ExportRecords(ctx context.Context, request *pb.ExportRecordsRe
 }
 
 type exportStream struct {
-	*connect.ServerStream[pb.ExportRecordsResponse]
+	api.ControlServiceExportRecordsServerStream
 }
 
 func (s exportStream) Write(chunk []byte) (int, error) {
 	return len(chunk), s.Send(&pb.ExportRecordsResponse{Chunk: chunk})
 }
 
-func (a auditAPI) VerifyLog(ctx context.Context, _ *pb.VerifyLogRequest, stream *connect.ServerStream[pb.VerifyLogResponse]) error {
+func (a auditAPI) VerifyLog(ctx context.Context, _ *pb.VerifyLogRequest, stream api.ControlServiceVerifyLogServerStream) error {
 	report, err := a.log.Verify(ctx, paced(func(done, total uint64) error {
 		return stream.Send(&pb.VerifyLogResponse{Checked: done, Total: total})
 	}))
@@ -92,7 +93,7 @@ func (a auditAPI) VerifyLog(ctx context.Context, _ *pb.VerifyLogRequest, stream 
 	})
 }
 
-func (a auditAPI) PruneLog(ctx context.Context, request *pb.PruneLogRequest, stream *connect.ServerStream[pb.PruneLogResponse]) error {
+func (a auditAPI) PruneLog(ctx context.Context, request *pb.PruneLogRequest, stream api.ControlServicePruneLogServerStream) error {
 	before, err := time.Parse(time.RFC3339, request.GetBefore())
 	if err != nil {
 		return auditError(fmt.Errorf("%w: before must be an RFC 3339 time", audit.ErrInvalid))

@@ -1,14 +1,13 @@
 package control
 
 import (
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
 	"time"
 
-	"connectrpc.com/connect"
+	"connectrpc.com/connect/v2"
+	"connectrpc.com/connect/v2/connectinprocess"
 
 	"github.com/agentgate-mcp/agentgate/controlplane/audit"
 	"github.com/agentgate-mcp/agentgate/controlplane/audit/audittest"
@@ -28,19 +27,17 @@ func TestAuditSummaryAndVerification(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer log.Close()
-	api, mux := auditAPI{log}, http.NewServeMux()
-	const verifyLog = agentgatev1connect.ControlServiceVerifyLogProcedure
-	mux.Handle(verifyLog, connect.NewServerStreamHandlerSimple(verifyLog, api.VerifyLog))
-	server := httptest.NewServer(mux)
-	defer server.Close()
+	api, server := &Service{auditAPI: auditAPI{log}}, connect.NewServer(explainErrors)
+	agentgatev1connect.RegisterControlServiceHandler(server, api)
+	client := agentgatev1connect.NewControlServiceClient(connect.NewClient(connectinprocess.New(server)))
 	verify := func() (responses []*pb.VerifyLogResponse) {
-		stream, err := agentgatev1connect.NewControlServiceClient(server.Client(), server.URL).VerifyLog(t.Context(), &pb.VerifyLogRequest{})
+		stream, err := client.VerifyLog(t.Context(), &pb.VerifyLogRequest{})
 		if err != nil {
 			t.Fatal(err)
 		}
 		defer stream.Close()
-		for stream.Receive() {
-			responses = append(responses, stream.Msg())
+		for response, err := stream.Receive(); err == nil; response, err = stream.Receive() {
+			responses = append(responses, response)
 		}
 		return responses
 	}

@@ -4,13 +4,12 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"os"
 	"os/user"
 	"path"
 	"sync"
 
-	"connectrpc.com/connect"
+	"connectrpc.com/connect/v2"
 
 	"github.com/agentgate-mcp/agentgate/controlplane/audit"
 	"github.com/agentgate-mcp/agentgate/controlplane/gate"
@@ -46,26 +45,23 @@ func actorOf(ctx context.Context) audit.Actor {
 // leash keeps an agent from loosening its own limits through the control socket.
 type leash struct{ gate *gate.Gate }
 
-func (l leash) WrapUnary(next connect.UnaryFunc) connect.UnaryFunc {
-	return func(ctx context.Context, request connect.AnyRequest) (connect.AnyResponse, error) {
-		if err := l.check(ctx, request.Spec().Procedure, request.Any(), request.Header()); err != nil {
-			return nil, err
-		}
-		return next(ctx, request)
+// intercept checks a request as it is received, which every method does before it acts.
+func (l leash) intercept(next connect.ServerFunc) connect.ServerFunc {
+	return func(ctx context.Context, spec connect.Spec, stream connect.ServerStream) error {
+		return next(ctx, spec, checkedStream{stream, func(request any) error { return l.check(ctx, spec.Procedure, request) }})
 	}
 }
 
-func (l leash) WrapStreamingHandler(next connect.StreamingHandlerFunc) connect.StreamingHandlerFunc {
-	return func(ctx context.Context, conn connect.StreamingHandlerConn) error {
-		if err := l.check(ctx, conn.Spec().Procedure, nil, conn.RequestHeader()); err != nil {
-			return err
-		}
-		return next(ctx, conn)
-	}
+type checkedStream struct {
+	connect.ServerStream
+	check func(request any) error
 }
 
-func (leash) WrapStreamingClient(next connect.StreamingClientFunc) connect.StreamingClientFunc {
-	return next
+func (s checkedStream) Receive(request any) error {
+	if err := s.ServerStream.Receive(request); err != nil {
+		return err
+	}
+	return s.check(request)
 }
 
 // loosening says in what way a request loosens, or "" if it does not.
@@ -101,7 +97,7 @@ var alwaysLoosening = map[string]string{
 	api.ControlServiceAcknowledgeDamageProcedure: "acknowledge damage to the audit log",
 }
 
-func (l leash) check(ctx context.Context, procedure string, message any, header http.Header) error {
+func (l leash) check(ctx context.Context, procedure string, message any) error {
 	peer, overSocket := ctx.Value(peerKey{}).(socket.Peer)
 	if !overSocket {
 		return nil
@@ -119,7 +115,8 @@ func (l leash) check(ctx context.Context, procedure string, message any, header 
 		return nil
 	}
 	client, beneath := l.gate.Sessions.ClientAbove(peer.PID)
-	if !beneath || caller.HasTerminal && header.Get(confirm.Given) != "" {
+	call, _ := connect.CallInfoForServerContext(ctx)
+	if !beneath || caller.HasTerminal && call.RequestHeader().Get(confirm.Given) != "" {
 		return nil
 	}
 	cause := fmt.Errorf("refused: this runs beneath %q (process %d), a client that AgentGate guards, so it takes a confirmation typed at a terminal to %s\nRun it in a terminal of your own",
@@ -127,9 +124,8 @@ func (l leash) check(ctx context.Context, procedure string, message any, header 
 	if !caller.HasTerminal {
 		return l.refuse(procedure, cause)
 	}
-	challenge := connect.NewError(connect.CodePermissionDenied, cause)
-	challenge.Meta().Set(confirm.Needed, fmt.Sprintf("This runs beneath %+q, a client that AgentGate guards, and asks to %+q.", client.Name, action))
-	return challenge
+	call.ResponseHeader().Set(confirm.Needed, fmt.Sprintf("This runs beneath %+q, a client that AgentGate guards, and asks to %+q.", client.Name, action))
+	return connect.NewError(connect.CodePermissionDenied, cause.Error())
 }
 
 func (l leash) refuse(procedure string, cause error) error {
@@ -138,5 +134,5 @@ func (l leash) refuse(procedure string, cause error) error {
 	if err := l.gate.Log.Append(audit.Committed, record); err != nil {
 		slog.Error("cannot record a refused control request", "cause", err)
 	}
-	return connect.NewError(connect.CodePermissionDenied, cause)
+	return connect.NewError(connect.CodePermissionDenied, cause.Error())
 }

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"connectrpc.com/connect"
+	"connectrpc.com/connect/v2"
 
 	"github.com/agentgate-mcp/agentgate/controlplane/approval"
 	"github.com/agentgate-mcp/agentgate/controlplane/audit"
@@ -26,9 +26,9 @@ func (s *Service) AnswerApproval(ctx context.Context, request *pb.AnswerApproval
 	request.Reason = fmt.Sprintf("%.*s", MaxReasonRunes, s.gate.Detector.Mask(request.GetReason()))
 	switch err := s.gate.Approvals.Answer(request, actorOf(ctx)); {
 	case errors.Is(err, approval.ErrGone):
-		return nil, connect.NewError(connect.CodeNotFound, err)
+		return nil, connect.NewError(connect.CodeNotFound, err.Error())
 	case errors.Is(err, approval.ErrScope):
-		return nil, connect.NewError(connect.CodeInvalidArgument, err)
+		return nil, connect.NewError(connect.CodeInvalidArgument, err.Error())
 	default:
 		return &pb.AnswerApprovalResponse{}, err
 	}
@@ -43,7 +43,7 @@ func (s *Service) ListSessions(context.Context, *pb.ListSessionsRequest) (*pb.Li
 func (s *Service) ResetSession(ctx context.Context, request *pb.ResetSessionRequest) (*pb.ResetSessionResponse, error) {
 	session := s.gate.Sessions.Find(request.GetId())
 	if session == nil {
-		return nil, connect.NewError(connect.CodeNotFound, fmt.Errorf("there is no session %q", request.GetId()))
+		return nil, connect.Errorf(connect.CodeNotFound, "there is no session %q", request.GetId())
 	}
 	if err := s.recordSession(ctx, session.ID, "reset", "The session's labels and grants were cleared."); err != nil {
 		return nil, err
@@ -56,7 +56,7 @@ func (s *Service) ResetSession(ctx context.Context, request *pb.ResetSessionRequ
 func (s *Service) RevokeGrant(ctx context.Context, request *pb.RevokeGrantRequest) (*pb.RevokeGrantResponse, error) {
 	grant, session := s.gate.Sessions.Revoke(request.GetId())
 	if grant == nil {
-		return nil, connect.NewError(connect.CodeNotFound, fmt.Errorf("there is no grant %q", request.GetId()))
+		return nil, connect.Errorf(connect.CodeNotFound, "there is no grant %q", request.GetId())
 	}
 	return &pb.RevokeGrantResponse{}, s.recordSession(ctx, session, "revoked", "A grant was revoked: "+grant.Description+".")
 }
@@ -85,9 +85,9 @@ func (s *Service) ReviewTools(ctx context.Context, request *pb.ReviewToolsReques
 		}
 		err := server.Review(request.GetDigests(), request.GetTrust(), actorOf(ctx))
 		if errors.Is(err, pins.ErrStale) {
-			return nil, connect.NewError(connect.CodeAborted, err)
+			return nil, connect.NewError(connect.CodeAborted, err.Error())
 		}
 		return &pb.ReviewToolsResponse{}, err
 	}
-	return nil, connect.NewError(connect.CodeNotFound, fmt.Errorf("there is no server %q", request.GetServerId()))
+	return nil, connect.Errorf(connect.CodeNotFound, "there is no server %q", request.GetServerId())
 }

@@ -2,10 +2,9 @@ package control
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
-	"connectrpc.com/connect"
+	"connectrpc.com/connect/v2"
 
 	"github.com/agentgate-mcp/agentgate/controlplane/audit"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
@@ -28,7 +27,7 @@ func describeChange(request *pb.PermitRequest) string {
 // Permit records a change that agentctl is about to make, which the leash has let pass.
 func (s *Service) Permit(ctx context.Context, request *pb.PermitRequest) (*pb.PermitResponse, error) {
 	if localChanges[request.GetChange()] == "" {
-		return nil, connect.NewError(connect.CodeInvalidArgument, fmt.Errorf("the daemon does not know the change %q; run: agentctl daemon stop", request.GetChange()))
+		return nil, connect.Errorf(connect.CodeInvalidArgument, "the daemon does not know the change %q; run: agentctl daemon stop", request.GetChange())
 	}
 	by := actorOf(ctx)
 	return &pb.PermitResponse{}, s.gate.Log.Append(audit.Synced, &pb.Record{

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"connectrpc.com/connect"
+	"connectrpc.com/connect/v2"
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/agentgate-mcp/agentgate/controlplane/facts"
@@ -44,7 +44,7 @@ func (a policyAPI) readOnly(ctx context.Context) bool {
 
 func (a policyAPI) writableFile(ctx context.Context, path string) (*policystore.File, error) {
 	if a.readOnly(ctx) {
-		return nil, connect.NewError(connect.CodePermissionDenied, errors.New("ui.read_only_policy is set, so the Control Center cannot change a policy"))
+		return nil, connect.NewError(connect.CodePermissionDenied, "ui.read_only_policy is set, so the Control Center cannot change a policy")
 	}
 	return a.file(ctx, path)
 }
@@ -61,7 +61,7 @@ func (a policyAPI) failure(code connect.Code, cause error) error {
 	case errors.Is(cause, policystore.ErrNoVersion):
 		code = connect.CodeNotFound
 	}
-	return connect.NewError(code, errors.New(a.shown(cause.Error())))
+	return connect.NewError(code, a.shown(cause.Error()))
 }
 
 func (a policyAPI) shown(text string) string { return validText(a.parts.Detector.Mask(text)) }
@@ -113,7 +113,7 @@ func (a policyAPI) SavePolicy(ctx context.Context, request *pb.SavePolicyRequest
 		return nil, err
 	}
 	if request.GetBaseDigest() == "" {
-		return nil, connect.NewError(connect.CodeInvalidArgument, errors.New("base_digest must name the version that was edited"))
+		return nil, connect.NewError(connect.CodeInvalidArgument, "base_digest must name the version that was edited")
 	}
 	source, err := a.parts.Policies.Unseal(request.GetSource())
 	if err == nil {

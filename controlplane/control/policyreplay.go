@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"os"
 
-	"connectrpc.com/connect"
+	"connectrpc.com/connect/v2"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/agentgate-mcp/agentgate/controlplane/facts"
@@ -49,7 +49,7 @@ func (a policyAPI) recordedCall(ctx context.Context, id uint64) (*pb.Record, err
 		return nil, auditError(err)
 	}
 	if kind := found.GetRecord().GetKind(); kind != pb.KindCall {
-		return nil, connect.NewError(connect.CodeInvalidArgument, fmt.Errorf("record %d is of the kind %s, and only a call can be judged", id, kind))
+		return nil, connect.Errorf(connect.CodeInvalidArgument, "record %d is of the kind %s, and only a call can be judged", id, kind)
 	}
 	return found.GetRecord(), nil
 }

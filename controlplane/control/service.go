@@ -12,7 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"connectrpc.com/connect"
+	"connectrpc.com/connect/v2"
+	"connectrpc.com/connect/v2/connecthttp"
 
 	"github.com/agentgate-mcp/agentgate/controlplane/gate"
 	"github.com/agentgate-mcp/agentgate/controlplane/pins"
@@ -20,7 +21,7 @@ import (
 	"github.com/agentgate-mcp/agentgate/internal/cores"
 	"github.com/agentgate-mcp/agentgate/internal/version"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
-	"github.com/agentgate-mcp/agentgate/proto/agentgate/v1/agentgatev1connect"
+	api "github.com/agentgate-mcp/agentgate/proto/agentgate/v1/agentgatev1connect"
 )
 
 // MaxRequestBytes is the largest request that is read.
@@ -56,12 +57,24 @@ func New(g *gate.Gate, shutdown func()) *Service {
 // Handler serves the service. Whoever mounts it has authenticated the caller:
 // by the socket's peer, given with WithPeer, or by a token.
 func (s *Service) Handler() http.Handler {
-	_, handler := agentgatev1connect.NewControlServiceHandler(s,
-		connect.WithReadMaxBytes(MaxRequestBytes), connect.WithCompression("gzip", nil, nil), connect.WithInterceptors(leash{s.gate}))
+	server, handler := connect.NewServer(explainErrors, leash{s.gate}.intercept), http.NewServeMux()
+	api.RegisterControlServiceHandler(server, s)
+	connecthttp.Mount(handler, server, connecthttp.WithReadMaxBytes(MaxRequestBytes), connecthttp.WithCompressors())
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		defer cores.Spread()() // no search or replay may hold up a call
 		handler.ServeHTTP(w, r)
 	})
+}
+
+// explainErrors sends the words of a plain error, which Connect would hide. The caller is the daemon's own user.
+func explainErrors(next connect.ServerFunc) connect.ServerFunc {
+	return func(ctx context.Context, spec connect.Spec, stream connect.ServerStream) error {
+		err := next(ctx, spec, stream)
+		if _, coded := errors.AsType[*connect.Error](err); err == nil || coded || errors.Is(err, ctx.Err()) {
+			return err
+		}
+		return connect.NewError(connect.CodeUnknown, err.Error())
+	}
 }
 
 // GetStatus describes the daemon.
@@ -142,7 +155,7 @@ func toolAlerts(store *pins.Store) []*pb.Alert {
 }
 
 // WatchState says when to look again.
-func (s *Service) WatchState(ctx context.Context, request *pb.WatchStateRequest, stream *connect.ServerStream[pb.WatchStateResponse]) error {
+func (s *Service) WatchState(ctx context.Context, request *pb.WatchStateRequest, stream api.ControlServiceWatchStateServerStream) error {
 	if request.GetShowsApprovals() {
 		defer s.gate.Approvals.Watch()()
 	}
@@ -156,7 +169,7 @@ func (s *Service) WatchState(ctx context.Context, request *pb.WatchStateRequest,
 		case <-changed:
 			<-pause
 		case <-ctx.Done():
-			return connect.NewError(connect.CodeUnavailable, errors.New("the daemon is stopping"))
+			return connect.NewError(connect.CodeUnavailable, "the daemon is stopping")
 		}
 	}
 }
@@ -165,7 +178,7 @@ func (s *Service) WatchState(ctx context.Context, request *pb.WatchStateRequest,
 func (s *Service) SetMode(ctx context.Context, request *pb.SetModeRequest) (*pb.SetModeResponse, error) {
 	mode := request.GetMode()
 	if !slices.Contains([]string{pb.ModeEnforce, pb.ModeObserve, pb.ModeLockdown}, mode) || request.GetSeconds() > 0 && mode != pb.ModeObserve {
-		return nil, connect.NewError(connect.CodeInvalidArgument, errors.New("the mode is enforce, observe or lockdown, and only observe can be timed"))
+		return nil, connect.NewError(connect.CodeInvalidArgument, "the mode is enforce, observe or lockdown, and only observe can be timed")
 	}
 	return &pb.SetModeResponse{}, s.gate.Switch.Set(mode, time.Duration(request.GetSeconds())*time.Second, actorOf(ctx))
 }

@@ -4,13 +4,13 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/json/v2"
 	"net/http"
 	"slices"
 	"sync"
 	"time"
 
-	"connectrpc.com/connect"
-	"github.com/go-json-experiment/json"
+	"connectrpc.com/connect/v2"
 )
 
 // TokenHeader carries the token of every RPC. A cookie would go to every port of the host.

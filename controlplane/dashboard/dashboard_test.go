@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"compress/gzip"
+	"encoding/json/v2"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -10,8 +11,6 @@ import (
 	"testing/fstest"
 	"testing/synctest"
 	"time"
-
-	"github.com/go-json-experiment/json"
 )
 
 const (

@@ -1,14 +1,14 @@
 package dashboard
 
 import (
+	"encoding/json/v2"
 	"fmt"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"strings"
 
-	"connectrpc.com/connect"
-	"github.com/go-json-experiment/json"
+	"connectrpc.com/connect/v2"
 )
 
 const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; " +

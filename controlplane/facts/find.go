@@ -227,7 +227,7 @@ func (f *finder) visitObject(object jsontree.Value, at site) {
 	allListed := true
 	for key, value := range object.Members() {
 		name := f.Tool.nameOf(key.Decode(&f.scratch))
-		m := member{site: site{name: name.text, bases: at.bases}, value: value}
+		m := member{name: name.text, bases: at.bases, value: value}
 		var listed bool
 		m.schema, listed = at.schema.member(m.name)
 		m.unlisted = at.unlisted || !listed

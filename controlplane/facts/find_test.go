@@ -243,14 +243,14 @@ func TestRefusals(t *testing.T) {
 	many := `{"paths":["/a"` + strings.Repeat(`,"/a"`, MaxTargets-1)
 	long := `"` + strings.Repeat("a", MaxCommandBytes/5) + `"`
 	for arguments, want := range map[string]string{
-		`{"path":"/a","Path":"/b"}`:        "differs only in case",
-		`{"PATH":"/b"}`:                    "differs only in case",
-		`{"o":{"paths":["/a"],"pathſ":1}}`: "differs only in case",
-		`{"x":"/a","X":"/b","y":1,"Y":2}`:  "",
-		`{"list":"[\"/a\",NaN]"}`:          "not strict JSON",
-		`{"list":["[slug].tsx"]}`:          "",
-		many + `]}`:                        "",
-		many + `,"/a"]}`:                   "more than 10000",
+		`{"path":"/a","Path":"/b"}`:                                 "differs only in case",
+		`{"PATH":"/b"}`:                                             "differs only in case",
+		`{"o":{"paths":["/a"],"pathſ":1}}`:                          "differs only in case",
+		`{"x":"/a","X":"/b","y":1,"Y":2}`:                           "",
+		`{"list":"[\"/a\",NaN]"}`:                                   "not strict JSON",
+		`{"list":["[slug].tsx"]}`:                                   "",
+		many + `]}`:                                                 "",
+		many + `,"/a"]}`:                                            "more than 10000",
 		`{"path":"` + strings.Repeat("./", MaxPathBytes) + `"}`:     "longer than",
 		`{"file":"` + strings.Repeat("QQ/", MaxPathBytes) + `"}`:    "",
 		`{"commands":[` + strings.Repeat(long+",", 5) + long + `]}`: "too long",

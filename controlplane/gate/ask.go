@@ -2,13 +2,12 @@ package gate
 
 import (
 	"cmp"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/agentgate-mcp/agentgate/controlplane/approval"
 	"github.com/agentgate-mcp/agentgate/controlplane/audit"

@@ -44,7 +44,7 @@ type offeredTool struct {
 func (c *connection) standingOf(name string) (pins.Standing, *facts.Tool) {
 	offered := c.catalog.tools[name]
 	if offered == nil {
-		offered = &offeredTool{Offer: pins.Offer{Name: c.gate.label(name)}}
+		offered = &offeredTool{Name: c.gate.label(name)}
 	}
 	standing := pins.Standing{State: pins.Trusted, Digest: offered.Digest}
 	if c.rules.Pins(c.who.Server) {

@@ -1,6 +1,7 @@
 package pins
 
 import (
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"maps"
@@ -8,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/agentgate-mcp/agentgate/controlplane/audit"
 	"github.com/agentgate-mcp/agentgate/controlplane/facts"

@@ -1,12 +1,11 @@
 package pins
 
 import (
+	"encoding/json/jsontext"
 	"fmt"
 	"maps"
 	"strings"
 	"sync"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/agentgate-mcp/agentgate/controlplane/audit"
 	"github.com/agentgate-mcp/agentgate/controlplane/statefile"

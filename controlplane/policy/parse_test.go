@@ -2,6 +2,7 @@ package policy
 
 import (
 	"bytes"
+	"encoding/json/v2"
 	"flag"
 	"fmt"
 	"os"
@@ -9,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/agentgate-mcp/agentgate/internal/document"

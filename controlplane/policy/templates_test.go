@@ -1,12 +1,11 @@
 package policy
 
 import (
+	"encoding/json/v2"
 	"os"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/agentgate-mcp/agentgate/controlplane/facts"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"

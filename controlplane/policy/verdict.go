@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -87,7 +88,7 @@ func Stricter(protection *Verdict, judged Verdict) Verdict {
 	}
 	judged.Decision, judged.Unguarded, judged.Rule, judged.Description = protection.Decision, protection.Decision, protection.Rule, protection.Description
 	judged.Target, judged.Pattern, judged.Reason, judged.Advice = protection.Target, protection.Pattern, protection.Reason, protection.Advice
-	judged.Trace = append(protection.Trace[:len(protection.Trace):len(protection.Trace)], judged.Trace...)
+	judged.Trace = append(slices.Clip(protection.Trace), judged.Trace...)
 	judged.Unknown = judged.Unknown && protection.Decision != pb.DecisionDeny
 	return judged
 }

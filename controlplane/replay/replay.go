@@ -28,7 +28,7 @@ const (
 // Request rebuilds the request that a call's record was made from.
 func Request(record *pb.Record) *policy.Request {
 	request := &policy.Request{
-		Who:    policy.Who{Agent: record.GetAgent(), Client: record.GetClient(), Server: record.GetServer()},
+		Agent: record.GetAgent(), Client: record.GetClient(), Server: record.GetServer(),
 		Method: record.GetMethod(), Name: record.GetTool(), FromServer: record.GetFromServer(),
 		Facts: record.GetFacts(), Hook: record.GetHook(), Recorded: true, Redacted: policy.RedactedPaths(record),
 	}

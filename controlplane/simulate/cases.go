@@ -3,12 +3,11 @@ package simulate
 import (
 	"bytes"
 	"cmp"
+	"encoding/json/jsontext"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/agentgate-mcp/agentgate/internal/document"
 	"github.com/agentgate-mcp/agentgate/internal/home"

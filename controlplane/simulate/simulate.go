@@ -4,13 +4,12 @@ package simulate
 
 import (
 	"cmp"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/agentgate-mcp/agentgate/controlplane/facts"
 	"github.com/agentgate-mcp/agentgate/controlplane/policy"
@@ -131,7 +130,7 @@ func (s *Simulator) Judge(call Call) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	request := policy.Request{Who: policy.Who{Agent: call.Agent, Server: call.Server}, Method: call.Method, Name: call.Subject, Explain: true}
+	request := policy.Request{Agent: call.Agent, Server: call.Server, Method: call.Method, Name: call.Subject, Explain: true}
 	if strings.HasPrefix(call.Method, "resources/") && call.Subject != "" {
 		request.Name, request.URIs = "", []string{call.Subject}
 	}

@@ -1,12 +1,11 @@
 package classifier
 
 import (
+	"encoding/json/v2"
 	"errors"
 	"math"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json"
 )
 
 const (

@@ -4,14 +4,13 @@ package eventlog
 
 import (
 	"cmp"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"fmt"
 	"io"
 	"os"
 	"sync"
 	"time"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/agentgate-mcp/agentgate/internal/termtext"
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"

@@ -3,13 +3,12 @@ package hook
 
 import (
 	"context"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/agentgate-mcp/agentgate/dataplane/gateclient"
 	"github.com/agentgate-mcp/agentgate/dataplane/vault"

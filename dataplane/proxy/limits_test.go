@@ -54,7 +54,7 @@ func TestIdleSessionsAreForgotten(t *testing.T) {
 func TestASlowReaderHoldsTheServerBack(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o, hasRoom := newOutlet(true), false
-		o.sendEvent(framing.Event{Frame: framing.Frame{Data: make([]byte, MaxUnread)}})
+		o.sendEvent(framing.Event{Data: make([]byte, MaxUnread)})
 		go func() {
 			o.awaitRoom()
 			hasRoom = true

@@ -2,14 +2,13 @@ package relay
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/agentgate-mcp/agentgate/dataplane/framing"
 	"github.com/agentgate-mcp/agentgate/internal/cores"

@@ -5,14 +5,13 @@ import (
 	"cmp"
 	"crypto/sha512"
 	"encoding/hex"
+	"encoding/json/v2"
 	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json"
 )
 
 // planLauncher fits npx and uvx, which download what they run, to a limited network.

@@ -151,7 +151,8 @@ func newWorld(t *testing.T, uid int) *world {
 	t.Cleanup(func() { os.RemoveAll(root) })
 	in := func(name string) string { return filepath.Join(root, name) }
 	makeFiles(t, root, "home/.ssh/id", "home/.npm/", "home/.agentgate/policy.yaml", "home/project/", "outside/secret", "outside/log", "outside/loose", "tmp/")
-	w := &world{t: t, root: root, uid: uid, targets: targets{
+	w := &world{
+		t: t, root: root, uid: uid,
 		Project: in("home/project"), Outside: in("outside"), UserHome: in("home"), GateHome: in("home/.agentgate"),
 		AllowedProgram: "/bin/uname", OtherProgram: "/bin/true",
 		TCP4: listenStream(t, "tcp4", "127.0.0.1:0"), TCP6: listenStream(t, "tcp6", "[::1]:0"),
@@ -159,7 +160,7 @@ func newWorld(t *testing.T, uid int) *world {
 		Socket: listenStream(t, "unix", in("home/project/s")), AbstractSocket: listenStream(t, "unix", "@"+root),
 		DatagramSocket: listenDatagram(t, "unixgram", in("outside/d")),
 		Web:            listenWeb(t), OtherWeb: listenWeb(t),
-	}}
+	}
 	return w
 }
 

@@ -2,12 +2,12 @@ package shim
 
 import (
 	"context"
+	"encoding/json/v2"
 	"fmt"
 	"io"
 	"os"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/spf13/pflag"
 
 	"github.com/agentgate-mcp/agentgate/dataplane/framing"

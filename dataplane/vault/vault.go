@@ -81,7 +81,7 @@ func (v *Vault) Hide(value secrets.Value, from ...*Source) (placeholder string) 
 	id := v.idOf(value.Text)
 	e := v.entries[id]
 	if e == nil {
-		e = &entry{Value: secrets.Value{Text: value.Text, Rule: value.Rule}, id: id, placeholder: placeholderOf(value.Rule, id)}
+		e = &entry{Text: value.Text, Rule: value.Rule, id: id, placeholder: placeholderOf(value.Rule, id)}
 		v.entries[id], v.bytes = e, v.bytes+len(value.Text)
 		if len(homes) == 0 {
 			v.loose = append(v.loose, e)

@@ -1,11 +1,10 @@
 package harness
 
 import (
+	"encoding/json/jsontext"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 func (w *World) agentctl(args []string) []string {

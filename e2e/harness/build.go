@@ -94,7 +94,7 @@ func NodeScript(t testing.TB, script string, args ...string) []string {
 	t.Helper()
 	node, err := exec.LookPath("node")
 	if err != nil {
-		t.Fatalf("this test needs Node.js 22: %v", err)
+		t.Fatalf("this test needs Node.js 26: %v", err)
 	}
 	if _, err := os.Stat(filepath.Join(e2eDir, "node_modules")); err != nil {
 		t.Fatalf("run npm ci in e2e/ first: %v", err)

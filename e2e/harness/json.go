@@ -1,11 +1,10 @@
 package harness
 
 import (
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"strconv"
 	"strings"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // JSON is the exact text of a JSON value. The empty string is an absent value,

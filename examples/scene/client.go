@@ -1,13 +1,13 @@
 package scene
 
 import (
+	"encoding/json/v2"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	pb "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"

@@ -5,6 +5,7 @@ package scene
 
 import (
 	"context"
+	"encoding/json/v2"
 	"flag"
 	"fmt"
 	"os"
@@ -14,8 +15,6 @@ import (
 	"strings"
 	"syscall"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/agentgate-mcp/agentgate/internal/home"
 	"github.com/agentgate-mcp/agentgate/internal/lockfile"

@@ -2,10 +2,10 @@ package scene
 
 import (
 	"context"
+	"encoding/json/v2"
 	"log"
 	"os"
 
-	"github.com/go-json-experiment/json"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 

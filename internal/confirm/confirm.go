@@ -3,7 +3,7 @@
 package confirm
 
 const (
-	// Needed is set on an error. It says why the request must be confirmed.
+	// Needed is set on a refusal. It says why the request must be confirmed.
 	Needed = "Agentgate-Confirmation-Needed"
 	// Given is set on a request. It says that a person has typed their confirmation.
 	Given = "Agentgate-Confirmed"

@@ -262,11 +262,10 @@ func (l *lexer) readAddress(start int) {
 
 // hasBlank reports whether a URL's path and query leave something to be filled in.
 func hasBlank(tail []byte) bool {
-	at := bytes.LastIndexByte(tail, '=')
-	if at < 0 {
+	_, value, ok := bytes.CutLast(tail, []byte("="))
+	if !ok {
 		return bytes.ContainsAny(tail, "{[")
 	}
-	value := tail[at+1:]
 	if len(value) == 0 {
 		return bytes.Count(tail, []byte("==")) == 0
 	}

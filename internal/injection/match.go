@@ -55,7 +55,7 @@ type reader struct {
 var readers = sync.Pool{New: func() any {
 	v := compiled()
 	return &reader{
-		lexer: lexer{vocabulary: v}, slots: make([]positions, v.slotCount), present: make([]bool, v.slotCount),
+		vocabulary: v, slots: make([]positions, v.slotCount), present: make([]bool, v.slotCount),
 		candidates: make([]uint64, len(v.rules)/64+1),
 	}
 }}

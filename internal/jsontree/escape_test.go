@@ -1,10 +1,10 @@
 package jsontree
 
 import (
+	"encoding/json/jsontext"
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"pgregory.net/rapid"
 )
 

@@ -5,13 +5,12 @@ package jsontree
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 	"sync"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // DefaultDepth is how deeply values may nest unless a setting says otherwise.

@@ -1,12 +1,11 @@
 package jsontree
 
 import (
+	"encoding/json/jsontext"
 	"errors"
 	"strings"
 	"testing"
 	"unicode/utf8"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 func mustParse(t *testing.T, source string) Value {

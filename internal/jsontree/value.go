@@ -2,11 +2,10 @@ package jsontree
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"iter"
 	"strconv"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Kind is the type of a JSON value.

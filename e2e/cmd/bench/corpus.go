@@ -2,13 +2,12 @@ package main
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"fmt"
 	"os"
 	"path/filepath"
 	"syscall"
 	"unicode/utf8"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // corpusBytes is about how much text there is of each kind.

@@ -1,9 +1,8 @@
 package main
 
 import (
+	"encoding/json/jsontext"
 	"testing"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 func TestPiecesAreValidAndNeverAlike(t *testing.T) {

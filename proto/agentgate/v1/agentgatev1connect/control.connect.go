@@ -5,137 +5,328 @@
 package agentgatev1connect
 
 import (
-	connect "connectrpc.com/connect"
+	connect "connectrpc.com/connect/v2"
 	context "context"
-	errors "errors"
 	v1 "github.com/agentgate-mcp/agentgate/proto/agentgate/v1"
-	http "net/http"
-	strings "strings"
+	sync "sync"
 )
-
-// This is a compile-time assertion to ensure that this generated file and the connect package are
-// compatible. If you get a compiler error that this constant is not defined, this code was
-// generated with a version of connect newer than the one compiled into your binary. You can fix the
-// problem by either regenerating this code with an older version of connect or updating the connect
-// version compiled into your binary.
-const _ = connect.IsAtLeastVersion1_13_0
 
 const (
 	// ControlServiceName is the fully-qualified name of the ControlService service.
 	ControlServiceName = "agentgate.v1.ControlService"
 )
 
-// These constants are the fully-qualified names of the RPCs defined in this package. They're
-// exposed at runtime as Spec.Procedure and as the final two segments of the HTTP route.
+// These constants are the procedure names of the RPCs defined in this package. They're exposed at
+// runtime as Spec.Procedure and as the final two segments of the HTTP route.
 //
 // Note that these are different from the fully-qualified method names used by
 // google.golang.org/protobuf/reflect/protoreflect. To convert from these constants to
 // reflection-formatted method names, remove the leading slash and convert the remaining slash to a
 // period.
 const (
-	// ControlServiceGetStatusProcedure is the fully-qualified name of the ControlService's GetStatus
-	// RPC.
+	// ControlServiceGetStatusProcedure is the procedure name of the ControlService's GetStatus RPC.
 	ControlServiceGetStatusProcedure = "/agentgate.v1.ControlService/GetStatus"
-	// ControlServiceWatchStateProcedure is the fully-qualified name of the ControlService's WatchState
-	// RPC.
+	// ControlServiceWatchStateProcedure is the procedure name of the ControlService's WatchState RPC.
 	ControlServiceWatchStateProcedure = "/agentgate.v1.ControlService/WatchState"
-	// ControlServiceSetModeProcedure is the fully-qualified name of the ControlService's SetMode RPC.
+	// ControlServiceSetModeProcedure is the procedure name of the ControlService's SetMode RPC.
 	ControlServiceSetModeProcedure = "/agentgate.v1.ControlService/SetMode"
-	// ControlServiceCreateSignInLinkProcedure is the fully-qualified name of the ControlService's
+	// ControlServiceCreateSignInLinkProcedure is the procedure name of the ControlService's
 	// CreateSignInLink RPC.
 	ControlServiceCreateSignInLinkProcedure = "/agentgate.v1.ControlService/CreateSignInLink"
-	// ControlServicePermitProcedure is the fully-qualified name of the ControlService's Permit RPC.
+	// ControlServicePermitProcedure is the procedure name of the ControlService's Permit RPC.
 	ControlServicePermitProcedure = "/agentgate.v1.ControlService/Permit"
-	// ControlServiceShutdownProcedure is the fully-qualified name of the ControlService's Shutdown RPC.
+	// ControlServiceShutdownProcedure is the procedure name of the ControlService's Shutdown RPC.
 	ControlServiceShutdownProcedure = "/agentgate.v1.ControlService/Shutdown"
-	// ControlServiceListRecordsProcedure is the fully-qualified name of the ControlService's
-	// ListRecords RPC.
+	// ControlServiceListRecordsProcedure is the procedure name of the ControlService's ListRecords RPC.
 	ControlServiceListRecordsProcedure = "/agentgate.v1.ControlService/ListRecords"
-	// ControlServiceWatchRecordsProcedure is the fully-qualified name of the ControlService's
-	// WatchRecords RPC.
+	// ControlServiceWatchRecordsProcedure is the procedure name of the ControlService's WatchRecords
+	// RPC.
 	ControlServiceWatchRecordsProcedure = "/agentgate.v1.ControlService/WatchRecords"
-	// ControlServiceGetRecordProcedure is the fully-qualified name of the ControlService's GetRecord
-	// RPC.
+	// ControlServiceGetRecordProcedure is the procedure name of the ControlService's GetRecord RPC.
 	ControlServiceGetRecordProcedure = "/agentgate.v1.ControlService/GetRecord"
-	// ControlServiceGetSummaryProcedure is the fully-qualified name of the ControlService's GetSummary
-	// RPC.
+	// ControlServiceGetSummaryProcedure is the procedure name of the ControlService's GetSummary RPC.
 	ControlServiceGetSummaryProcedure = "/agentgate.v1.ControlService/GetSummary"
-	// ControlServiceExportRecordsProcedure is the fully-qualified name of the ControlService's
-	// ExportRecords RPC.
-	ControlServiceExportRecordsProcedure = "/agentgate.v1.ControlService/ExportRecords"
-	// ControlServiceVerifyLogProcedure is the fully-qualified name of the ControlService's VerifyLog
+	// ControlServiceExportRecordsProcedure is the procedure name of the ControlService's ExportRecords
 	// RPC.
+	ControlServiceExportRecordsProcedure = "/agentgate.v1.ControlService/ExportRecords"
+	// ControlServiceVerifyLogProcedure is the procedure name of the ControlService's VerifyLog RPC.
 	ControlServiceVerifyLogProcedure = "/agentgate.v1.ControlService/VerifyLog"
-	// ControlServicePruneLogProcedure is the fully-qualified name of the ControlService's PruneLog RPC.
+	// ControlServicePruneLogProcedure is the procedure name of the ControlService's PruneLog RPC.
 	ControlServicePruneLogProcedure = "/agentgate.v1.ControlService/PruneLog"
-	// ControlServiceAcknowledgeDamageProcedure is the fully-qualified name of the ControlService's
+	// ControlServiceAcknowledgeDamageProcedure is the procedure name of the ControlService's
 	// AcknowledgeDamage RPC.
 	ControlServiceAcknowledgeDamageProcedure = "/agentgate.v1.ControlService/AcknowledgeDamage"
-	// ControlServiceListApprovalsProcedure is the fully-qualified name of the ControlService's
-	// ListApprovals RPC.
+	// ControlServiceListApprovalsProcedure is the procedure name of the ControlService's ListApprovals
+	// RPC.
 	ControlServiceListApprovalsProcedure = "/agentgate.v1.ControlService/ListApprovals"
-	// ControlServiceAnswerApprovalProcedure is the fully-qualified name of the ControlService's
+	// ControlServiceAnswerApprovalProcedure is the procedure name of the ControlService's
 	// AnswerApproval RPC.
 	ControlServiceAnswerApprovalProcedure = "/agentgate.v1.ControlService/AnswerApproval"
-	// ControlServiceListSessionsProcedure is the fully-qualified name of the ControlService's
-	// ListSessions RPC.
+	// ControlServiceListSessionsProcedure is the procedure name of the ControlService's ListSessions
+	// RPC.
 	ControlServiceListSessionsProcedure = "/agentgate.v1.ControlService/ListSessions"
-	// ControlServiceResetSessionProcedure is the fully-qualified name of the ControlService's
-	// ResetSession RPC.
+	// ControlServiceResetSessionProcedure is the procedure name of the ControlService's ResetSession
+	// RPC.
 	ControlServiceResetSessionProcedure = "/agentgate.v1.ControlService/ResetSession"
-	// ControlServiceRevokeGrantProcedure is the fully-qualified name of the ControlService's
-	// RevokeGrant RPC.
+	// ControlServiceRevokeGrantProcedure is the procedure name of the ControlService's RevokeGrant RPC.
 	ControlServiceRevokeGrantProcedure = "/agentgate.v1.ControlService/RevokeGrant"
-	// ControlServiceListServersProcedure is the fully-qualified name of the ControlService's
-	// ListServers RPC.
+	// ControlServiceListServersProcedure is the procedure name of the ControlService's ListServers RPC.
 	ControlServiceListServersProcedure = "/agentgate.v1.ControlService/ListServers"
-	// ControlServiceReviewToolsProcedure is the fully-qualified name of the ControlService's
-	// ReviewTools RPC.
+	// ControlServiceReviewToolsProcedure is the procedure name of the ControlService's ReviewTools RPC.
 	ControlServiceReviewToolsProcedure = "/agentgate.v1.ControlService/ReviewTools"
-	// ControlServiceGetPolicyProcedure is the fully-qualified name of the ControlService's GetPolicy
-	// RPC.
+	// ControlServiceGetPolicyProcedure is the procedure name of the ControlService's GetPolicy RPC.
 	ControlServiceGetPolicyProcedure = "/agentgate.v1.ControlService/GetPolicy"
-	// ControlServiceCheckPolicyProcedure is the fully-qualified name of the ControlService's
-	// CheckPolicy RPC.
+	// ControlServiceCheckPolicyProcedure is the procedure name of the ControlService's CheckPolicy RPC.
 	ControlServiceCheckPolicyProcedure = "/agentgate.v1.ControlService/CheckPolicy"
-	// ControlServiceSavePolicyProcedure is the fully-qualified name of the ControlService's SavePolicy
-	// RPC.
+	// ControlServiceSavePolicyProcedure is the procedure name of the ControlService's SavePolicy RPC.
 	ControlServiceSavePolicyProcedure = "/agentgate.v1.ControlService/SavePolicy"
-	// ControlServiceListPolicyVersionsProcedure is the fully-qualified name of the ControlService's
+	// ControlServiceListPolicyVersionsProcedure is the procedure name of the ControlService's
 	// ListPolicyVersions RPC.
 	ControlServiceListPolicyVersionsProcedure = "/agentgate.v1.ControlService/ListPolicyVersions"
-	// ControlServiceRollbackPolicyProcedure is the fully-qualified name of the ControlService's
+	// ControlServiceRollbackPolicyProcedure is the procedure name of the ControlService's
 	// RollbackPolicy RPC.
 	ControlServiceRollbackPolicyProcedure = "/agentgate.v1.ControlService/RollbackPolicy"
-	// ControlServiceGetPolicyReferenceProcedure is the fully-qualified name of the ControlService's
+	// ControlServiceGetPolicyReferenceProcedure is the procedure name of the ControlService's
 	// GetPolicyReference RPC.
 	ControlServiceGetPolicyReferenceProcedure = "/agentgate.v1.ControlService/GetPolicyReference"
-	// ControlServiceExplainRecordProcedure is the fully-qualified name of the ControlService's
-	// ExplainRecord RPC.
-	ControlServiceExplainRecordProcedure = "/agentgate.v1.ControlService/ExplainRecord"
-	// ControlServiceReplayRecordsProcedure is the fully-qualified name of the ControlService's
-	// ReplayRecords RPC.
-	ControlServiceReplayRecordsProcedure = "/agentgate.v1.ControlService/ReplayRecords"
-	// ControlServiceDraftRuleProcedure is the fully-qualified name of the ControlService's DraftRule
+	// ControlServiceExplainRecordProcedure is the procedure name of the ControlService's ExplainRecord
 	// RPC.
+	ControlServiceExplainRecordProcedure = "/agentgate.v1.ControlService/ExplainRecord"
+	// ControlServiceReplayRecordsProcedure is the procedure name of the ControlService's ReplayRecords
+	// RPC.
+	ControlServiceReplayRecordsProcedure = "/agentgate.v1.ControlService/ReplayRecords"
+	// ControlServiceDraftRuleProcedure is the procedure name of the ControlService's DraftRule RPC.
 	ControlServiceDraftRuleProcedure = "/agentgate.v1.ControlService/DraftRule"
+)
+
+var (
+	controlServiceGetStatusSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     v1.File_agentgate_v1_control_proto.Services().ByName("ControlService").Methods().ByName("GetStatus"),
+			Procedure:  ControlServiceGetStatusProcedure,
+		}
+	})
+	controlServiceWatchStateSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeServer,
+			Schema:     v1.File_agentgate_v1_control_proto.Services().ByName("ControlService").Methods().ByName("WatchState"),
+			Procedure:  ControlServiceWatchStateProcedure,
+		}
+	})
+	controlServiceSetModeSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     v1.File_agentgate_v1_control_proto.Services().ByName("ControlService").Methods().ByName("SetMode"),
+			Procedure:  ControlServiceSetModeProcedure,
+		}
+	})
+	controlServiceCreateSignInLinkSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     v1.File_agentgate_v1_control_proto.Services().ByName("ControlService").Methods().ByName("CreateSignInLink"),
+			Procedure:  ControlServiceCreateSignInLinkProcedure,
+		}
+	})
+	controlServicePermitSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     v1.File_agentgate_v1_control_proto.Services().ByName("ControlService").Methods().ByName("Permit"),
+			Procedure:  ControlServicePermitProcedure,
+		}
+	})
+	controlServiceShutdownSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     v1.File_agentgate_v1_control_proto.Services().ByName("ControlService").Methods().ByName("Shutdown"),
+			Procedure:  ControlServiceShutdownProcedure,
+		}
+	})
+	controlServiceListRecordsSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     v1.File_agentgate_v1_control_proto.Services().ByName("ControlService").Methods().ByName("ListRecords"),
+			Procedure:  ControlServiceListRecordsProcedure,
+		}
+	})
+	controlServiceWatchRecordsSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeServer,
+			Schema:     v1.File_agentgate_v1_control_proto.Services().ByName("ControlService").Methods().ByName("WatchRecords"),
+			Procedure:  ControlServiceWatchRecordsProcedure,
+		}
+	})
+	controlServiceGetRecordSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     v1.File_agentgate_v1_control_proto.Services().ByName("ControlService").Methods().ByName("GetRecord"),
+			Procedure:  ControlServiceGetRecordProcedure,
+		}
+	})
+	controlServiceGetSummarySpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     v1.File_agentgate_v1_control_proto.Services().ByName("ControlService").Methods().ByName("GetSummary"),
+			Procedure:  ControlServiceGetSummaryProcedure,
+		}
+	})
+	controlServiceExportRecordsSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeServer,
+			Schema:     v1.File_agentgate_v1_control_proto.Services().ByName("ControlService").Methods().ByName("ExportRecords"),
+			Procedure:  ControlServiceExportRecordsProcedure,
+		}
+	})
+	controlServiceVerifyLogSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeServer,
+			Schema:     v1.File_agentgate_v1_control_proto.Services().ByName("ControlService").Methods().ByName("VerifyLog"),
+			Procedure:  ControlServiceVerifyLogProcedure,
+		}
+	})
+	controlServicePruneLogSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeServer,
+			Schema:     v1.File_agentgate_v1_control_proto.Services().ByName("ControlService").Methods().ByName("PruneLog"),
+			Procedure:  ControlServicePruneLogProcedure,
+		}
+	})
+	controlServiceAcknowledgeDamageSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     v1.File_agentgate_v1_control_proto.Services().ByName("ControlService").Methods().ByName("AcknowledgeDamage"),
+			Procedure:  ControlServiceAcknowledgeDamageProcedure,
+		}
+	})
+	controlServiceListApprovalsSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     v1.File_agentgate_v1_control_proto.Services().ByName("ControlService").Methods().ByName("ListApprovals"),
+			Procedure:  ControlServiceListApprovalsProcedure,
+		}
+	})
+	controlServiceAnswerApprovalSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     v1.File_agentgate_v1_control_proto.Services().ByName("ControlService").Methods().ByName("AnswerApproval"),
+			Procedure:  ControlServiceAnswerApprovalProcedure,
+		}
+	})
+	controlServiceListSessionsSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     v1.File_agentgate_v1_control_proto.Services().ByName("ControlService").Methods().ByName("ListSessions"),
+			Procedure:  ControlServiceListSessionsProcedure,
+		}
+	})
+	controlServiceResetSessionSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     v1.File_agentgate_v1_control_proto.Services().ByName("ControlService").Methods().ByName("ResetSession"),
+			Procedure:  ControlServiceResetSessionProcedure,
+		}
+	})
+	controlServiceRevokeGrantSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     v1.File_agentgate_v1_control_proto.Services().ByName("ControlService").Methods().ByName("RevokeGrant"),
+			Procedure:  ControlServiceRevokeGrantProcedure,
+		}
+	})
+	controlServiceListServersSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     v1.File_agentgate_v1_control_proto.Services().ByName("ControlService").Methods().ByName("ListServers"),
+			Procedure:  ControlServiceListServersProcedure,
+		}
+	})
+	controlServiceReviewToolsSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     v1.File_agentgate_v1_control_proto.Services().ByName("ControlService").Methods().ByName("ReviewTools"),
+			Procedure:  ControlServiceReviewToolsProcedure,
+		}
+	})
+	controlServiceGetPolicySpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     v1.File_agentgate_v1_control_proto.Services().ByName("ControlService").Methods().ByName("GetPolicy"),
+			Procedure:  ControlServiceGetPolicyProcedure,
+		}
+	})
+	controlServiceCheckPolicySpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     v1.File_agentgate_v1_control_proto.Services().ByName("ControlService").Methods().ByName("CheckPolicy"),
+			Procedure:  ControlServiceCheckPolicyProcedure,
+		}
+	})
+	controlServiceSavePolicySpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     v1.File_agentgate_v1_control_proto.Services().ByName("ControlService").Methods().ByName("SavePolicy"),
+			Procedure:  ControlServiceSavePolicyProcedure,
+		}
+	})
+	controlServiceListPolicyVersionsSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     v1.File_agentgate_v1_control_proto.Services().ByName("ControlService").Methods().ByName("ListPolicyVersions"),
+			Procedure:  ControlServiceListPolicyVersionsProcedure,
+		}
+	})
+	controlServiceRollbackPolicySpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     v1.File_agentgate_v1_control_proto.Services().ByName("ControlService").Methods().ByName("RollbackPolicy"),
+			Procedure:  ControlServiceRollbackPolicyProcedure,
+		}
+	})
+	controlServiceGetPolicyReferenceSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     v1.File_agentgate_v1_control_proto.Services().ByName("ControlService").Methods().ByName("GetPolicyReference"),
+			Procedure:  ControlServiceGetPolicyReferenceProcedure,
+		}
+	})
+	controlServiceExplainRecordSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     v1.File_agentgate_v1_control_proto.Services().ByName("ControlService").Methods().ByName("ExplainRecord"),
+			Procedure:  ControlServiceExplainRecordProcedure,
+		}
+	})
+	controlServiceReplayRecordsSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     v1.File_agentgate_v1_control_proto.Services().ByName("ControlService").Methods().ByName("ReplayRecords"),
+			Procedure:  ControlServiceReplayRecordsProcedure,
+		}
+	})
+	controlServiceDraftRuleSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     v1.File_agentgate_v1_control_proto.Services().ByName("ControlService").Methods().ByName("DraftRule"),
+			Procedure:  ControlServiceDraftRuleProcedure,
+		}
+	})
 )
 
 // ControlServiceClient is a client for the agentgate.v1.ControlService service.
 type ControlServiceClient interface {
 	GetStatus(context.Context, *v1.GetStatusRequest) (*v1.GetStatusResponse, error)
-	WatchState(context.Context, *v1.WatchStateRequest) (*connect.ServerStreamForClient[v1.WatchStateResponse], error)
+	WatchState(context.Context, *v1.WatchStateRequest) (ControlServiceWatchStateClientStream, error)
 	SetMode(context.Context, *v1.SetModeRequest) (*v1.SetModeResponse, error)
 	CreateSignInLink(context.Context, *v1.CreateSignInLinkRequest) (*v1.CreateSignInLinkResponse, error)
 	Permit(context.Context, *v1.PermitRequest) (*v1.PermitResponse, error)
 	Shutdown(context.Context, *v1.ShutdownRequest) (*v1.ShutdownResponse, error)
 	ListRecords(context.Context, *v1.ListRecordsRequest) (*v1.ListRecordsResponse, error)
-	WatchRecords(context.Context, *v1.WatchRecordsRequest) (*connect.ServerStreamForClient[v1.WatchRecordsResponse], error)
+	WatchRecords(context.Context, *v1.WatchRecordsRequest) (ControlServiceWatchRecordsClientStream, error)
 	GetRecord(context.Context, *v1.GetRecordRequest) (*v1.GetRecordResponse, error)
 	GetSummary(context.Context, *v1.GetSummaryRequest) (*v1.GetSummaryResponse, error)
-	ExportRecords(context.Context, *v1.ExportRecordsRequest) (*connect.ServerStreamForClient[v1.ExportRecordsResponse], error)
-	VerifyLog(context.Context, *v1.VerifyLogRequest) (*connect.ServerStreamForClient[v1.VerifyLogResponse], error)
-	PruneLog(context.Context, *v1.PruneLogRequest) (*connect.ServerStreamForClient[v1.PruneLogResponse], error)
+	ExportRecords(context.Context, *v1.ExportRecordsRequest) (ControlServiceExportRecordsClientStream, error)
+	VerifyLog(context.Context, *v1.VerifyLogRequest) (ControlServiceVerifyLogClientStream, error)
+	PruneLog(context.Context, *v1.PruneLogRequest) (ControlServicePruneLogClientStream, error)
 	AcknowledgeDamage(context.Context, *v1.AcknowledgeDamageRequest) (*v1.AcknowledgeDamageResponse, error)
 	ListApprovals(context.Context, *v1.ListApprovalsRequest) (*v1.ListApprovalsResponse, error)
 	AnswerApproval(context.Context, *v1.AnswerApprovalRequest) (*v1.AnswerApprovalResponse, error)
@@ -155,499 +346,130 @@ type ControlServiceClient interface {
 	DraftRule(context.Context, *v1.DraftRuleRequest) (*v1.DraftRuleResponse, error)
 }
 
-// NewControlServiceClient constructs a client for the agentgate.v1.ControlService service. By
-// default, it uses the Connect protocol with the binary Protobuf Codec, asks for gzipped responses,
-// and sends uncompressed requests. To use the gRPC or gRPC-Web protocols, supply the
-// connect.WithGRPC() or connect.WithGRPCWeb() options.
-//
-// The URL supplied here should be the base URL for the Connect or gRPC server (for example,
-// http://api.acme.com or https://acme.com/grpc).
-func NewControlServiceClient(httpClient connect.HTTPClient, baseURL string, opts ...connect.ClientOption) ControlServiceClient {
-	baseURL = strings.TrimRight(baseURL, "/")
-	controlServiceMethods := v1.File_agentgate_v1_control_proto.Services().ByName("ControlService").Methods()
-	return &controlServiceClient{
-		getStatus: connect.NewClient[v1.GetStatusRequest, v1.GetStatusResponse](
-			httpClient,
-			baseURL+ControlServiceGetStatusProcedure,
-			connect.WithSchema(controlServiceMethods.ByName("GetStatus")),
-			connect.WithClientOptions(opts...),
-		),
-		watchState: connect.NewClient[v1.WatchStateRequest, v1.WatchStateResponse](
-			httpClient,
-			baseURL+ControlServiceWatchStateProcedure,
-			connect.WithSchema(controlServiceMethods.ByName("WatchState")),
-			connect.WithClientOptions(opts...),
-		),
-		setMode: connect.NewClient[v1.SetModeRequest, v1.SetModeResponse](
-			httpClient,
-			baseURL+ControlServiceSetModeProcedure,
-			connect.WithSchema(controlServiceMethods.ByName("SetMode")),
-			connect.WithClientOptions(opts...),
-		),
-		createSignInLink: connect.NewClient[v1.CreateSignInLinkRequest, v1.CreateSignInLinkResponse](
-			httpClient,
-			baseURL+ControlServiceCreateSignInLinkProcedure,
-			connect.WithSchema(controlServiceMethods.ByName("CreateSignInLink")),
-			connect.WithClientOptions(opts...),
-		),
-		permit: connect.NewClient[v1.PermitRequest, v1.PermitResponse](
-			httpClient,
-			baseURL+ControlServicePermitProcedure,
-			connect.WithSchema(controlServiceMethods.ByName("Permit")),
-			connect.WithClientOptions(opts...),
-		),
-		shutdown: connect.NewClient[v1.ShutdownRequest, v1.ShutdownResponse](
-			httpClient,
-			baseURL+ControlServiceShutdownProcedure,
-			connect.WithSchema(controlServiceMethods.ByName("Shutdown")),
-			connect.WithClientOptions(opts...),
-		),
-		listRecords: connect.NewClient[v1.ListRecordsRequest, v1.ListRecordsResponse](
-			httpClient,
-			baseURL+ControlServiceListRecordsProcedure,
-			connect.WithSchema(controlServiceMethods.ByName("ListRecords")),
-			connect.WithClientOptions(opts...),
-		),
-		watchRecords: connect.NewClient[v1.WatchRecordsRequest, v1.WatchRecordsResponse](
-			httpClient,
-			baseURL+ControlServiceWatchRecordsProcedure,
-			connect.WithSchema(controlServiceMethods.ByName("WatchRecords")),
-			connect.WithClientOptions(opts...),
-		),
-		getRecord: connect.NewClient[v1.GetRecordRequest, v1.GetRecordResponse](
-			httpClient,
-			baseURL+ControlServiceGetRecordProcedure,
-			connect.WithSchema(controlServiceMethods.ByName("GetRecord")),
-			connect.WithClientOptions(opts...),
-		),
-		getSummary: connect.NewClient[v1.GetSummaryRequest, v1.GetSummaryResponse](
-			httpClient,
-			baseURL+ControlServiceGetSummaryProcedure,
-			connect.WithSchema(controlServiceMethods.ByName("GetSummary")),
-			connect.WithClientOptions(opts...),
-		),
-		exportRecords: connect.NewClient[v1.ExportRecordsRequest, v1.ExportRecordsResponse](
-			httpClient,
-			baseURL+ControlServiceExportRecordsProcedure,
-			connect.WithSchema(controlServiceMethods.ByName("ExportRecords")),
-			connect.WithClientOptions(opts...),
-		),
-		verifyLog: connect.NewClient[v1.VerifyLogRequest, v1.VerifyLogResponse](
-			httpClient,
-			baseURL+ControlServiceVerifyLogProcedure,
-			connect.WithSchema(controlServiceMethods.ByName("VerifyLog")),
-			connect.WithClientOptions(opts...),
-		),
-		pruneLog: connect.NewClient[v1.PruneLogRequest, v1.PruneLogResponse](
-			httpClient,
-			baseURL+ControlServicePruneLogProcedure,
-			connect.WithSchema(controlServiceMethods.ByName("PruneLog")),
-			connect.WithClientOptions(opts...),
-		),
-		acknowledgeDamage: connect.NewClient[v1.AcknowledgeDamageRequest, v1.AcknowledgeDamageResponse](
-			httpClient,
-			baseURL+ControlServiceAcknowledgeDamageProcedure,
-			connect.WithSchema(controlServiceMethods.ByName("AcknowledgeDamage")),
-			connect.WithClientOptions(opts...),
-		),
-		listApprovals: connect.NewClient[v1.ListApprovalsRequest, v1.ListApprovalsResponse](
-			httpClient,
-			baseURL+ControlServiceListApprovalsProcedure,
-			connect.WithSchema(controlServiceMethods.ByName("ListApprovals")),
-			connect.WithClientOptions(opts...),
-		),
-		answerApproval: connect.NewClient[v1.AnswerApprovalRequest, v1.AnswerApprovalResponse](
-			httpClient,
-			baseURL+ControlServiceAnswerApprovalProcedure,
-			connect.WithSchema(controlServiceMethods.ByName("AnswerApproval")),
-			connect.WithClientOptions(opts...),
-		),
-		listSessions: connect.NewClient[v1.ListSessionsRequest, v1.ListSessionsResponse](
-			httpClient,
-			baseURL+ControlServiceListSessionsProcedure,
-			connect.WithSchema(controlServiceMethods.ByName("ListSessions")),
-			connect.WithClientOptions(opts...),
-		),
-		resetSession: connect.NewClient[v1.ResetSessionRequest, v1.ResetSessionResponse](
-			httpClient,
-			baseURL+ControlServiceResetSessionProcedure,
-			connect.WithSchema(controlServiceMethods.ByName("ResetSession")),
-			connect.WithClientOptions(opts...),
-		),
-		revokeGrant: connect.NewClient[v1.RevokeGrantRequest, v1.RevokeGrantResponse](
-			httpClient,
-			baseURL+ControlServiceRevokeGrantProcedure,
-			connect.WithSchema(controlServiceMethods.ByName("RevokeGrant")),
-			connect.WithClientOptions(opts...),
-		),
-		listServers: connect.NewClient[v1.ListServersRequest, v1.ListServersResponse](
-			httpClient,
-			baseURL+ControlServiceListServersProcedure,
-			connect.WithSchema(controlServiceMethods.ByName("ListServers")),
-			connect.WithClientOptions(opts...),
-		),
-		reviewTools: connect.NewClient[v1.ReviewToolsRequest, v1.ReviewToolsResponse](
-			httpClient,
-			baseURL+ControlServiceReviewToolsProcedure,
-			connect.WithSchema(controlServiceMethods.ByName("ReviewTools")),
-			connect.WithClientOptions(opts...),
-		),
-		getPolicy: connect.NewClient[v1.GetPolicyRequest, v1.GetPolicyResponse](
-			httpClient,
-			baseURL+ControlServiceGetPolicyProcedure,
-			connect.WithSchema(controlServiceMethods.ByName("GetPolicy")),
-			connect.WithClientOptions(opts...),
-		),
-		checkPolicy: connect.NewClient[v1.CheckPolicyRequest, v1.CheckPolicyResponse](
-			httpClient,
-			baseURL+ControlServiceCheckPolicyProcedure,
-			connect.WithSchema(controlServiceMethods.ByName("CheckPolicy")),
-			connect.WithClientOptions(opts...),
-		),
-		savePolicy: connect.NewClient[v1.SavePolicyRequest, v1.SavePolicyResponse](
-			httpClient,
-			baseURL+ControlServiceSavePolicyProcedure,
-			connect.WithSchema(controlServiceMethods.ByName("SavePolicy")),
-			connect.WithClientOptions(opts...),
-		),
-		listPolicyVersions: connect.NewClient[v1.ListPolicyVersionsRequest, v1.ListPolicyVersionsResponse](
-			httpClient,
-			baseURL+ControlServiceListPolicyVersionsProcedure,
-			connect.WithSchema(controlServiceMethods.ByName("ListPolicyVersions")),
-			connect.WithClientOptions(opts...),
-		),
-		rollbackPolicy: connect.NewClient[v1.RollbackPolicyRequest, v1.RollbackPolicyResponse](
-			httpClient,
-			baseURL+ControlServiceRollbackPolicyProcedure,
-			connect.WithSchema(controlServiceMethods.ByName("RollbackPolicy")),
-			connect.WithClientOptions(opts...),
-		),
-		getPolicyReference: connect.NewClient[v1.GetPolicyReferenceRequest, v1.GetPolicyReferenceResponse](
-			httpClient,
-			baseURL+ControlServiceGetPolicyReferenceProcedure,
-			connect.WithSchema(controlServiceMethods.ByName("GetPolicyReference")),
-			connect.WithClientOptions(opts...),
-		),
-		explainRecord: connect.NewClient[v1.ExplainRecordRequest, v1.ExplainRecordResponse](
-			httpClient,
-			baseURL+ControlServiceExplainRecordProcedure,
-			connect.WithSchema(controlServiceMethods.ByName("ExplainRecord")),
-			connect.WithClientOptions(opts...),
-		),
-		replayRecords: connect.NewClient[v1.ReplayRecordsRequest, v1.ReplayRecordsResponse](
-			httpClient,
-			baseURL+ControlServiceReplayRecordsProcedure,
-			connect.WithSchema(controlServiceMethods.ByName("ReplayRecords")),
-			connect.WithClientOptions(opts...),
-		),
-		draftRule: connect.NewClient[v1.DraftRuleRequest, v1.DraftRuleResponse](
-			httpClient,
-			baseURL+ControlServiceDraftRuleProcedure,
-			connect.WithSchema(controlServiceMethods.ByName("DraftRule")),
-			connect.WithClientOptions(opts...),
-		),
+// NewControlServiceClient constructs a client for the agentgate.v1.ControlService service. Multiple
+// service clients may share a single connect.Client.
+func NewControlServiceClient(client *connect.Client) ControlServiceClient {
+	return &controlServiceClient{client: client}
+}
+
+// ControlServiceWatchStateClientStream is the client stream for the ControlService's WatchState
+// RPC.
+type ControlServiceWatchStateClientStream struct {
+	stream connect.ClientStream
+}
+
+// Receive returns the next response message from the server.
+func (s ControlServiceWatchStateClientStream) Receive() (*v1.WatchStateResponse, error) {
+	var res v1.WatchStateResponse
+	if err := s.stream.Receive(&res); err != nil {
+		return nil, err
 	}
+	return &res, nil
 }
 
-// controlServiceClient implements ControlServiceClient.
-type controlServiceClient struct {
-	getStatus          *connect.Client[v1.GetStatusRequest, v1.GetStatusResponse]
-	watchState         *connect.Client[v1.WatchStateRequest, v1.WatchStateResponse]
-	setMode            *connect.Client[v1.SetModeRequest, v1.SetModeResponse]
-	createSignInLink   *connect.Client[v1.CreateSignInLinkRequest, v1.CreateSignInLinkResponse]
-	permit             *connect.Client[v1.PermitRequest, v1.PermitResponse]
-	shutdown           *connect.Client[v1.ShutdownRequest, v1.ShutdownResponse]
-	listRecords        *connect.Client[v1.ListRecordsRequest, v1.ListRecordsResponse]
-	watchRecords       *connect.Client[v1.WatchRecordsRequest, v1.WatchRecordsResponse]
-	getRecord          *connect.Client[v1.GetRecordRequest, v1.GetRecordResponse]
-	getSummary         *connect.Client[v1.GetSummaryRequest, v1.GetSummaryResponse]
-	exportRecords      *connect.Client[v1.ExportRecordsRequest, v1.ExportRecordsResponse]
-	verifyLog          *connect.Client[v1.VerifyLogRequest, v1.VerifyLogResponse]
-	pruneLog           *connect.Client[v1.PruneLogRequest, v1.PruneLogResponse]
-	acknowledgeDamage  *connect.Client[v1.AcknowledgeDamageRequest, v1.AcknowledgeDamageResponse]
-	listApprovals      *connect.Client[v1.ListApprovalsRequest, v1.ListApprovalsResponse]
-	answerApproval     *connect.Client[v1.AnswerApprovalRequest, v1.AnswerApprovalResponse]
-	listSessions       *connect.Client[v1.ListSessionsRequest, v1.ListSessionsResponse]
-	resetSession       *connect.Client[v1.ResetSessionRequest, v1.ResetSessionResponse]
-	revokeGrant        *connect.Client[v1.RevokeGrantRequest, v1.RevokeGrantResponse]
-	listServers        *connect.Client[v1.ListServersRequest, v1.ListServersResponse]
-	reviewTools        *connect.Client[v1.ReviewToolsRequest, v1.ReviewToolsResponse]
-	getPolicy          *connect.Client[v1.GetPolicyRequest, v1.GetPolicyResponse]
-	checkPolicy        *connect.Client[v1.CheckPolicyRequest, v1.CheckPolicyResponse]
-	savePolicy         *connect.Client[v1.SavePolicyRequest, v1.SavePolicyResponse]
-	listPolicyVersions *connect.Client[v1.ListPolicyVersionsRequest, v1.ListPolicyVersionsResponse]
-	rollbackPolicy     *connect.Client[v1.RollbackPolicyRequest, v1.RollbackPolicyResponse]
-	getPolicyReference *connect.Client[v1.GetPolicyReferenceRequest, v1.GetPolicyReferenceResponse]
-	explainRecord      *connect.Client[v1.ExplainRecordRequest, v1.ExplainRecordResponse]
-	replayRecords      *connect.Client[v1.ReplayRecordsRequest, v1.ReplayRecordsResponse]
-	draftRule          *connect.Client[v1.DraftRuleRequest, v1.DraftRuleResponse]
+// Close releases the stream's resources. It is idempotent and is typically deferred to clean up a
+// stream abandoned before io.EOF.
+func (s ControlServiceWatchStateClientStream) Close() error {
+	return s.stream.Close()
 }
 
-// GetStatus calls agentgate.v1.ControlService.GetStatus.
-func (c *controlServiceClient) GetStatus(ctx context.Context, req *v1.GetStatusRequest) (*v1.GetStatusResponse, error) {
-	response, err := c.getStatus.CallUnary(ctx, connect.NewRequest(req))
-	if response != nil {
-		return response.Msg, err
+// ControlServiceWatchRecordsClientStream is the client stream for the ControlService's WatchRecords
+// RPC.
+type ControlServiceWatchRecordsClientStream struct {
+	stream connect.ClientStream
+}
+
+// Receive returns the next response message from the server.
+func (s ControlServiceWatchRecordsClientStream) Receive() (*v1.WatchRecordsResponse, error) {
+	var res v1.WatchRecordsResponse
+	if err := s.stream.Receive(&res); err != nil {
+		return nil, err
 	}
-	return nil, err
+	return &res, nil
 }
 
-// WatchState calls agentgate.v1.ControlService.WatchState.
-func (c *controlServiceClient) WatchState(ctx context.Context, req *v1.WatchStateRequest) (*connect.ServerStreamForClient[v1.WatchStateResponse], error) {
-	return c.watchState.CallServerStream(ctx, connect.NewRequest(req))
+// Close releases the stream's resources. It is idempotent and is typically deferred to clean up a
+// stream abandoned before io.EOF.
+func (s ControlServiceWatchRecordsClientStream) Close() error {
+	return s.stream.Close()
 }
 
-// SetMode calls agentgate.v1.ControlService.SetMode.
-func (c *controlServiceClient) SetMode(ctx context.Context, req *v1.SetModeRequest) (*v1.SetModeResponse, error) {
-	response, err := c.setMode.CallUnary(ctx, connect.NewRequest(req))
-	if response != nil {
-		return response.Msg, err
+// ControlServiceExportRecordsClientStream is the client stream for the ControlService's
+// ExportRecords RPC.
+type ControlServiceExportRecordsClientStream struct {
+	stream connect.ClientStream
+}
+
+// Receive returns the next response message from the server.
+func (s ControlServiceExportRecordsClientStream) Receive() (*v1.ExportRecordsResponse, error) {
+	var res v1.ExportRecordsResponse
+	if err := s.stream.Receive(&res); err != nil {
+		return nil, err
 	}
-	return nil, err
+	return &res, nil
 }
 
-// CreateSignInLink calls agentgate.v1.ControlService.CreateSignInLink.
-func (c *controlServiceClient) CreateSignInLink(ctx context.Context, req *v1.CreateSignInLinkRequest) (*v1.CreateSignInLinkResponse, error) {
-	response, err := c.createSignInLink.CallUnary(ctx, connect.NewRequest(req))
-	if response != nil {
-		return response.Msg, err
+// Close releases the stream's resources. It is idempotent and is typically deferred to clean up a
+// stream abandoned before io.EOF.
+func (s ControlServiceExportRecordsClientStream) Close() error {
+	return s.stream.Close()
+}
+
+// ControlServiceVerifyLogClientStream is the client stream for the ControlService's VerifyLog RPC.
+type ControlServiceVerifyLogClientStream struct {
+	stream connect.ClientStream
+}
+
+// Receive returns the next response message from the server.
+func (s ControlServiceVerifyLogClientStream) Receive() (*v1.VerifyLogResponse, error) {
+	var res v1.VerifyLogResponse
+	if err := s.stream.Receive(&res); err != nil {
+		return nil, err
 	}
-	return nil, err
+	return &res, nil
 }
 
-// Permit calls agentgate.v1.ControlService.Permit.
-func (c *controlServiceClient) Permit(ctx context.Context, req *v1.PermitRequest) (*v1.PermitResponse, error) {
-	response, err := c.permit.CallUnary(ctx, connect.NewRequest(req))
-	if response != nil {
-		return response.Msg, err
+// Close releases the stream's resources. It is idempotent and is typically deferred to clean up a
+// stream abandoned before io.EOF.
+func (s ControlServiceVerifyLogClientStream) Close() error {
+	return s.stream.Close()
+}
+
+// ControlServicePruneLogClientStream is the client stream for the ControlService's PruneLog RPC.
+type ControlServicePruneLogClientStream struct {
+	stream connect.ClientStream
+}
+
+// Receive returns the next response message from the server.
+func (s ControlServicePruneLogClientStream) Receive() (*v1.PruneLogResponse, error) {
+	var res v1.PruneLogResponse
+	if err := s.stream.Receive(&res); err != nil {
+		return nil, err
 	}
-	return nil, err
+	return &res, nil
 }
 
-// Shutdown calls agentgate.v1.ControlService.Shutdown.
-func (c *controlServiceClient) Shutdown(ctx context.Context, req *v1.ShutdownRequest) (*v1.ShutdownResponse, error) {
-	response, err := c.shutdown.CallUnary(ctx, connect.NewRequest(req))
-	if response != nil {
-		return response.Msg, err
-	}
-	return nil, err
-}
-
-// ListRecords calls agentgate.v1.ControlService.ListRecords.
-func (c *controlServiceClient) ListRecords(ctx context.Context, req *v1.ListRecordsRequest) (*v1.ListRecordsResponse, error) {
-	response, err := c.listRecords.CallUnary(ctx, connect.NewRequest(req))
-	if response != nil {
-		return response.Msg, err
-	}
-	return nil, err
-}
-
-// WatchRecords calls agentgate.v1.ControlService.WatchRecords.
-func (c *controlServiceClient) WatchRecords(ctx context.Context, req *v1.WatchRecordsRequest) (*connect.ServerStreamForClient[v1.WatchRecordsResponse], error) {
-	return c.watchRecords.CallServerStream(ctx, connect.NewRequest(req))
-}
-
-// GetRecord calls agentgate.v1.ControlService.GetRecord.
-func (c *controlServiceClient) GetRecord(ctx context.Context, req *v1.GetRecordRequest) (*v1.GetRecordResponse, error) {
-	response, err := c.getRecord.CallUnary(ctx, connect.NewRequest(req))
-	if response != nil {
-		return response.Msg, err
-	}
-	return nil, err
-}
-
-// GetSummary calls agentgate.v1.ControlService.GetSummary.
-func (c *controlServiceClient) GetSummary(ctx context.Context, req *v1.GetSummaryRequest) (*v1.GetSummaryResponse, error) {
-	response, err := c.getSummary.CallUnary(ctx, connect.NewRequest(req))
-	if response != nil {
-		return response.Msg, err
-	}
-	return nil, err
-}
-
-// ExportRecords calls agentgate.v1.ControlService.ExportRecords.
-func (c *controlServiceClient) ExportRecords(ctx context.Context, req *v1.ExportRecordsRequest) (*connect.ServerStreamForClient[v1.ExportRecordsResponse], error) {
-	return c.exportRecords.CallServerStream(ctx, connect.NewRequest(req))
-}
-
-// VerifyLog calls agentgate.v1.ControlService.VerifyLog.
-func (c *controlServiceClient) VerifyLog(ctx context.Context, req *v1.VerifyLogRequest) (*connect.ServerStreamForClient[v1.VerifyLogResponse], error) {
-	return c.verifyLog.CallServerStream(ctx, connect.NewRequest(req))
-}
-
-// PruneLog calls agentgate.v1.ControlService.PruneLog.
-func (c *controlServiceClient) PruneLog(ctx context.Context, req *v1.PruneLogRequest) (*connect.ServerStreamForClient[v1.PruneLogResponse], error) {
-	return c.pruneLog.CallServerStream(ctx, connect.NewRequest(req))
-}
-
-// AcknowledgeDamage calls agentgate.v1.ControlService.AcknowledgeDamage.
-func (c *controlServiceClient) AcknowledgeDamage(ctx context.Context, req *v1.AcknowledgeDamageRequest) (*v1.AcknowledgeDamageResponse, error) {
-	response, err := c.acknowledgeDamage.CallUnary(ctx, connect.NewRequest(req))
-	if response != nil {
-		return response.Msg, err
-	}
-	return nil, err
-}
-
-// ListApprovals calls agentgate.v1.ControlService.ListApprovals.
-func (c *controlServiceClient) ListApprovals(ctx context.Context, req *v1.ListApprovalsRequest) (*v1.ListApprovalsResponse, error) {
-	response, err := c.listApprovals.CallUnary(ctx, connect.NewRequest(req))
-	if response != nil {
-		return response.Msg, err
-	}
-	return nil, err
-}
-
-// AnswerApproval calls agentgate.v1.ControlService.AnswerApproval.
-func (c *controlServiceClient) AnswerApproval(ctx context.Context, req *v1.AnswerApprovalRequest) (*v1.AnswerApprovalResponse, error) {
-	response, err := c.answerApproval.CallUnary(ctx, connect.NewRequest(req))
-	if response != nil {
-		return response.Msg, err
-	}
-	return nil, err
-}
-
-// ListSessions calls agentgate.v1.ControlService.ListSessions.
-func (c *controlServiceClient) ListSessions(ctx context.Context, req *v1.ListSessionsRequest) (*v1.ListSessionsResponse, error) {
-	response, err := c.listSessions.CallUnary(ctx, connect.NewRequest(req))
-	if response != nil {
-		return response.Msg, err
-	}
-	return nil, err
-}
-
-// ResetSession calls agentgate.v1.ControlService.ResetSession.
-func (c *controlServiceClient) ResetSession(ctx context.Context, req *v1.ResetSessionRequest) (*v1.ResetSessionResponse, error) {
-	response, err := c.resetSession.CallUnary(ctx, connect.NewRequest(req))
-	if response != nil {
-		return response.Msg, err
-	}
-	return nil, err
-}
-
-// RevokeGrant calls agentgate.v1.ControlService.RevokeGrant.
-func (c *controlServiceClient) RevokeGrant(ctx context.Context, req *v1.RevokeGrantRequest) (*v1.RevokeGrantResponse, error) {
-	response, err := c.revokeGrant.CallUnary(ctx, connect.NewRequest(req))
-	if response != nil {
-		return response.Msg, err
-	}
-	return nil, err
-}
-
-// ListServers calls agentgate.v1.ControlService.ListServers.
-func (c *controlServiceClient) ListServers(ctx context.Context, req *v1.ListServersRequest) (*v1.ListServersResponse, error) {
-	response, err := c.listServers.CallUnary(ctx, connect.NewRequest(req))
-	if response != nil {
-		return response.Msg, err
-	}
-	return nil, err
-}
-
-// ReviewTools calls agentgate.v1.ControlService.ReviewTools.
-func (c *controlServiceClient) ReviewTools(ctx context.Context, req *v1.ReviewToolsRequest) (*v1.ReviewToolsResponse, error) {
-	response, err := c.reviewTools.CallUnary(ctx, connect.NewRequest(req))
-	if response != nil {
-		return response.Msg, err
-	}
-	return nil, err
-}
-
-// GetPolicy calls agentgate.v1.ControlService.GetPolicy.
-func (c *controlServiceClient) GetPolicy(ctx context.Context, req *v1.GetPolicyRequest) (*v1.GetPolicyResponse, error) {
-	response, err := c.getPolicy.CallUnary(ctx, connect.NewRequest(req))
-	if response != nil {
-		return response.Msg, err
-	}
-	return nil, err
-}
-
-// CheckPolicy calls agentgate.v1.ControlService.CheckPolicy.
-func (c *controlServiceClient) CheckPolicy(ctx context.Context, req *v1.CheckPolicyRequest) (*v1.CheckPolicyResponse, error) {
-	response, err := c.checkPolicy.CallUnary(ctx, connect.NewRequest(req))
-	if response != nil {
-		return response.Msg, err
-	}
-	return nil, err
-}
-
-// SavePolicy calls agentgate.v1.ControlService.SavePolicy.
-func (c *controlServiceClient) SavePolicy(ctx context.Context, req *v1.SavePolicyRequest) (*v1.SavePolicyResponse, error) {
-	response, err := c.savePolicy.CallUnary(ctx, connect.NewRequest(req))
-	if response != nil {
-		return response.Msg, err
-	}
-	return nil, err
-}
-
-// ListPolicyVersions calls agentgate.v1.ControlService.ListPolicyVersions.
-func (c *controlServiceClient) ListPolicyVersions(ctx context.Context, req *v1.ListPolicyVersionsRequest) (*v1.ListPolicyVersionsResponse, error) {
-	response, err := c.listPolicyVersions.CallUnary(ctx, connect.NewRequest(req))
-	if response != nil {
-		return response.Msg, err
-	}
-	return nil, err
-}
-
-// RollbackPolicy calls agentgate.v1.ControlService.RollbackPolicy.
-func (c *controlServiceClient) RollbackPolicy(ctx context.Context, req *v1.RollbackPolicyRequest) (*v1.RollbackPolicyResponse, error) {
-	response, err := c.rollbackPolicy.CallUnary(ctx, connect.NewRequest(req))
-	if response != nil {
-		return response.Msg, err
-	}
-	return nil, err
-}
-
-// GetPolicyReference calls agentgate.v1.ControlService.GetPolicyReference.
-func (c *controlServiceClient) GetPolicyReference(ctx context.Context, req *v1.GetPolicyReferenceRequest) (*v1.GetPolicyReferenceResponse, error) {
-	response, err := c.getPolicyReference.CallUnary(ctx, connect.NewRequest(req))
-	if response != nil {
-		return response.Msg, err
-	}
-	return nil, err
-}
-
-// ExplainRecord calls agentgate.v1.ControlService.ExplainRecord.
-func (c *controlServiceClient) ExplainRecord(ctx context.Context, req *v1.ExplainRecordRequest) (*v1.ExplainRecordResponse, error) {
-	response, err := c.explainRecord.CallUnary(ctx, connect.NewRequest(req))
-	if response != nil {
-		return response.Msg, err
-	}
-	return nil, err
-}
-
-// ReplayRecords calls agentgate.v1.ControlService.ReplayRecords.
-func (c *controlServiceClient) ReplayRecords(ctx context.Context, req *v1.ReplayRecordsRequest) (*v1.ReplayRecordsResponse, error) {
-	response, err := c.replayRecords.CallUnary(ctx, connect.NewRequest(req))
-	if response != nil {
-		return response.Msg, err
-	}
-	return nil, err
-}
-
-// DraftRule calls agentgate.v1.ControlService.DraftRule.
-func (c *controlServiceClient) DraftRule(ctx context.Context, req *v1.DraftRuleRequest) (*v1.DraftRuleResponse, error) {
-	response, err := c.draftRule.CallUnary(ctx, connect.NewRequest(req))
-	if response != nil {
-		return response.Msg, err
-	}
-	return nil, err
+// Close releases the stream's resources. It is idempotent and is typically deferred to clean up a
+// stream abandoned before io.EOF.
+func (s ControlServicePruneLogClientStream) Close() error {
+	return s.stream.Close()
 }
 
 // ControlServiceHandler is an implementation of the agentgate.v1.ControlService service.
 type ControlServiceHandler interface {
 	GetStatus(context.Context, *v1.GetStatusRequest) (*v1.GetStatusResponse, error)
-	WatchState(context.Context, *v1.WatchStateRequest, *connect.ServerStream[v1.WatchStateResponse]) error
+	WatchState(context.Context, *v1.WatchStateRequest, ControlServiceWatchStateServerStream) error
 	SetMode(context.Context, *v1.SetModeRequest) (*v1.SetModeResponse, error)
 	CreateSignInLink(context.Context, *v1.CreateSignInLinkRequest) (*v1.CreateSignInLinkResponse, error)
 	Permit(context.Context, *v1.PermitRequest) (*v1.PermitResponse, error)
 	Shutdown(context.Context, *v1.ShutdownRequest) (*v1.ShutdownResponse, error)
 	ListRecords(context.Context, *v1.ListRecordsRequest) (*v1.ListRecordsResponse, error)
-	WatchRecords(context.Context, *v1.WatchRecordsRequest, *connect.ServerStream[v1.WatchRecordsResponse]) error
+	WatchRecords(context.Context, *v1.WatchRecordsRequest, ControlServiceWatchRecordsServerStream) error
 	GetRecord(context.Context, *v1.GetRecordRequest) (*v1.GetRecordResponse, error)
 	GetSummary(context.Context, *v1.GetSummaryRequest) (*v1.GetSummaryResponse, error)
-	ExportRecords(context.Context, *v1.ExportRecordsRequest, *connect.ServerStream[v1.ExportRecordsResponse]) error
-	VerifyLog(context.Context, *v1.VerifyLogRequest, *connect.ServerStream[v1.VerifyLogResponse]) error
-	PruneLog(context.Context, *v1.PruneLogRequest, *connect.ServerStream[v1.PruneLogResponse]) error
+	ExportRecords(context.Context, *v1.ExportRecordsRequest, ControlServiceExportRecordsServerStream) error
+	VerifyLog(context.Context, *v1.VerifyLogRequest, ControlServiceVerifyLogServerStream) error
+	PruneLog(context.Context, *v1.PruneLogRequest, ControlServicePruneLogServerStream) error
 	AcknowledgeDamage(context.Context, *v1.AcknowledgeDamageRequest) (*v1.AcknowledgeDamageResponse, error)
 	ListApprovals(context.Context, *v1.ListApprovalsRequest) (*v1.ListApprovalsResponse, error)
 	AnswerApproval(context.Context, *v1.AnswerApprovalRequest) (*v1.AnswerApprovalResponse, error)
@@ -667,380 +489,827 @@ type ControlServiceHandler interface {
 	DraftRule(context.Context, *v1.DraftRuleRequest) (*v1.DraftRuleResponse, error)
 }
 
-// NewControlServiceHandler builds an HTTP handler from the service implementation. It returns the
-// path on which to mount the handler and the handler itself.
-//
-// By default, handlers support the Connect, gRPC, and gRPC-Web protocols with the binary Protobuf
-// and JSON codecs. They also support gzip compression.
-func NewControlServiceHandler(svc ControlServiceHandler, opts ...connect.HandlerOption) (string, http.Handler) {
-	controlServiceMethods := v1.File_agentgate_v1_control_proto.Services().ByName("ControlService").Methods()
-	controlServiceGetStatusHandler := connect.NewUnaryHandlerSimple(
-		ControlServiceGetStatusProcedure,
-		svc.GetStatus,
-		connect.WithSchema(controlServiceMethods.ByName("GetStatus")),
-		connect.WithHandlerOptions(opts...),
+// RegisterControlServiceHandler registers svc as the agentgate.v1.ControlService implementation on
+// server.
+func RegisterControlServiceHandler(server *connect.Server, svc ControlServiceHandler) {
+	adapter := controlServiceHandler{svc: svc}
+	server.Register(
+		connect.Method{Spec: controlServiceGetStatusSpec(), Handler: adapter.getStatus},
+		connect.Method{Spec: controlServiceWatchStateSpec(), Handler: adapter.watchState},
+		connect.Method{Spec: controlServiceSetModeSpec(), Handler: adapter.setMode},
+		connect.Method{Spec: controlServiceCreateSignInLinkSpec(), Handler: adapter.createSignInLink},
+		connect.Method{Spec: controlServicePermitSpec(), Handler: adapter.permit},
+		connect.Method{Spec: controlServiceShutdownSpec(), Handler: adapter.shutdown},
+		connect.Method{Spec: controlServiceListRecordsSpec(), Handler: adapter.listRecords},
+		connect.Method{Spec: controlServiceWatchRecordsSpec(), Handler: adapter.watchRecords},
+		connect.Method{Spec: controlServiceGetRecordSpec(), Handler: adapter.getRecord},
+		connect.Method{Spec: controlServiceGetSummarySpec(), Handler: adapter.getSummary},
+		connect.Method{Spec: controlServiceExportRecordsSpec(), Handler: adapter.exportRecords},
+		connect.Method{Spec: controlServiceVerifyLogSpec(), Handler: adapter.verifyLog},
+		connect.Method{Spec: controlServicePruneLogSpec(), Handler: adapter.pruneLog},
+		connect.Method{Spec: controlServiceAcknowledgeDamageSpec(), Handler: adapter.acknowledgeDamage},
+		connect.Method{Spec: controlServiceListApprovalsSpec(), Handler: adapter.listApprovals},
+		connect.Method{Spec: controlServiceAnswerApprovalSpec(), Handler: adapter.answerApproval},
+		connect.Method{Spec: controlServiceListSessionsSpec(), Handler: adapter.listSessions},
+		connect.Method{Spec: controlServiceResetSessionSpec(), Handler: adapter.resetSession},
+		connect.Method{Spec: controlServiceRevokeGrantSpec(), Handler: adapter.revokeGrant},
+		connect.Method{Spec: controlServiceListServersSpec(), Handler: adapter.listServers},
+		connect.Method{Spec: controlServiceReviewToolsSpec(), Handler: adapter.reviewTools},
+		connect.Method{Spec: controlServiceGetPolicySpec(), Handler: adapter.getPolicy},
+		connect.Method{Spec: controlServiceCheckPolicySpec(), Handler: adapter.checkPolicy},
+		connect.Method{Spec: controlServiceSavePolicySpec(), Handler: adapter.savePolicy},
+		connect.Method{Spec: controlServiceListPolicyVersionsSpec(), Handler: adapter.listPolicyVersions},
+		connect.Method{Spec: controlServiceRollbackPolicySpec(), Handler: adapter.rollbackPolicy},
+		connect.Method{Spec: controlServiceGetPolicyReferenceSpec(), Handler: adapter.getPolicyReference},
+		connect.Method{Spec: controlServiceExplainRecordSpec(), Handler: adapter.explainRecord},
+		connect.Method{Spec: controlServiceReplayRecordsSpec(), Handler: adapter.replayRecords},
+		connect.Method{Spec: controlServiceDraftRuleSpec(), Handler: adapter.draftRule},
 	)
-	controlServiceWatchStateHandler := connect.NewServerStreamHandlerSimple(
-		ControlServiceWatchStateProcedure,
-		svc.WatchState,
-		connect.WithSchema(controlServiceMethods.ByName("WatchState")),
-		connect.WithHandlerOptions(opts...),
-	)
-	controlServiceSetModeHandler := connect.NewUnaryHandlerSimple(
-		ControlServiceSetModeProcedure,
-		svc.SetMode,
-		connect.WithSchema(controlServiceMethods.ByName("SetMode")),
-		connect.WithHandlerOptions(opts...),
-	)
-	controlServiceCreateSignInLinkHandler := connect.NewUnaryHandlerSimple(
-		ControlServiceCreateSignInLinkProcedure,
-		svc.CreateSignInLink,
-		connect.WithSchema(controlServiceMethods.ByName("CreateSignInLink")),
-		connect.WithHandlerOptions(opts...),
-	)
-	controlServicePermitHandler := connect.NewUnaryHandlerSimple(
-		ControlServicePermitProcedure,
-		svc.Permit,
-		connect.WithSchema(controlServiceMethods.ByName("Permit")),
-		connect.WithHandlerOptions(opts...),
-	)
-	controlServiceShutdownHandler := connect.NewUnaryHandlerSimple(
-		ControlServiceShutdownProcedure,
-		svc.Shutdown,
-		connect.WithSchema(controlServiceMethods.ByName("Shutdown")),
-		connect.WithHandlerOptions(opts...),
-	)
-	controlServiceListRecordsHandler := connect.NewUnaryHandlerSimple(
-		ControlServiceListRecordsProcedure,
-		svc.ListRecords,
-		connect.WithSchema(controlServiceMethods.ByName("ListRecords")),
-		connect.WithHandlerOptions(opts...),
-	)
-	controlServiceWatchRecordsHandler := connect.NewServerStreamHandlerSimple(
-		ControlServiceWatchRecordsProcedure,
-		svc.WatchRecords,
-		connect.WithSchema(controlServiceMethods.ByName("WatchRecords")),
-		connect.WithHandlerOptions(opts...),
-	)
-	controlServiceGetRecordHandler := connect.NewUnaryHandlerSimple(
-		ControlServiceGetRecordProcedure,
-		svc.GetRecord,
-		connect.WithSchema(controlServiceMethods.ByName("GetRecord")),
-		connect.WithHandlerOptions(opts...),
-	)
-	controlServiceGetSummaryHandler := connect.NewUnaryHandlerSimple(
-		ControlServiceGetSummaryProcedure,
-		svc.GetSummary,
-		connect.WithSchema(controlServiceMethods.ByName("GetSummary")),
-		connect.WithHandlerOptions(opts...),
-	)
-	controlServiceExportRecordsHandler := connect.NewServerStreamHandlerSimple(
-		ControlServiceExportRecordsProcedure,
-		svc.ExportRecords,
-		connect.WithSchema(controlServiceMethods.ByName("ExportRecords")),
-		connect.WithHandlerOptions(opts...),
-	)
-	controlServiceVerifyLogHandler := connect.NewServerStreamHandlerSimple(
-		ControlServiceVerifyLogProcedure,
-		svc.VerifyLog,
-		connect.WithSchema(controlServiceMethods.ByName("VerifyLog")),
-		connect.WithHandlerOptions(opts...),
-	)
-	controlServicePruneLogHandler := connect.NewServerStreamHandlerSimple(
-		ControlServicePruneLogProcedure,
-		svc.PruneLog,
-		connect.WithSchema(controlServiceMethods.ByName("PruneLog")),
-		connect.WithHandlerOptions(opts...),
-	)
-	controlServiceAcknowledgeDamageHandler := connect.NewUnaryHandlerSimple(
-		ControlServiceAcknowledgeDamageProcedure,
-		svc.AcknowledgeDamage,
-		connect.WithSchema(controlServiceMethods.ByName("AcknowledgeDamage")),
-		connect.WithHandlerOptions(opts...),
-	)
-	controlServiceListApprovalsHandler := connect.NewUnaryHandlerSimple(
-		ControlServiceListApprovalsProcedure,
-		svc.ListApprovals,
-		connect.WithSchema(controlServiceMethods.ByName("ListApprovals")),
-		connect.WithHandlerOptions(opts...),
-	)
-	controlServiceAnswerApprovalHandler := connect.NewUnaryHandlerSimple(
-		ControlServiceAnswerApprovalProcedure,
-		svc.AnswerApproval,
-		connect.WithSchema(controlServiceMethods.ByName("AnswerApproval")),
-		connect.WithHandlerOptions(opts...),
-	)
-	controlServiceListSessionsHandler := connect.NewUnaryHandlerSimple(
-		ControlServiceListSessionsProcedure,
-		svc.ListSessions,
-		connect.WithSchema(controlServiceMethods.ByName("ListSessions")),
-		connect.WithHandlerOptions(opts...),
-	)
-	controlServiceResetSessionHandler := connect.NewUnaryHandlerSimple(
-		ControlServiceResetSessionProcedure,
-		svc.ResetSession,
-		connect.WithSchema(controlServiceMethods.ByName("ResetSession")),
-		connect.WithHandlerOptions(opts...),
-	)
-	controlServiceRevokeGrantHandler := connect.NewUnaryHandlerSimple(
-		ControlServiceRevokeGrantProcedure,
-		svc.RevokeGrant,
-		connect.WithSchema(controlServiceMethods.ByName("RevokeGrant")),
-		connect.WithHandlerOptions(opts...),
-	)
-	controlServiceListServersHandler := connect.NewUnaryHandlerSimple(
-		ControlServiceListServersProcedure,
-		svc.ListServers,
-		connect.WithSchema(controlServiceMethods.ByName("ListServers")),
-		connect.WithHandlerOptions(opts...),
-	)
-	controlServiceReviewToolsHandler := connect.NewUnaryHandlerSimple(
-		ControlServiceReviewToolsProcedure,
-		svc.ReviewTools,
-		connect.WithSchema(controlServiceMethods.ByName("ReviewTools")),
-		connect.WithHandlerOptions(opts...),
-	)
-	controlServiceGetPolicyHandler := connect.NewUnaryHandlerSimple(
-		ControlServiceGetPolicyProcedure,
-		svc.GetPolicy,
-		connect.WithSchema(controlServiceMethods.ByName("GetPolicy")),
-		connect.WithHandlerOptions(opts...),
-	)
-	controlServiceCheckPolicyHandler := connect.NewUnaryHandlerSimple(
-		ControlServiceCheckPolicyProcedure,
-		svc.CheckPolicy,
-		connect.WithSchema(controlServiceMethods.ByName("CheckPolicy")),
-		connect.WithHandlerOptions(opts...),
-	)
-	controlServiceSavePolicyHandler := connect.NewUnaryHandlerSimple(
-		ControlServiceSavePolicyProcedure,
-		svc.SavePolicy,
-		connect.WithSchema(controlServiceMethods.ByName("SavePolicy")),
-		connect.WithHandlerOptions(opts...),
-	)
-	controlServiceListPolicyVersionsHandler := connect.NewUnaryHandlerSimple(
-		ControlServiceListPolicyVersionsProcedure,
-		svc.ListPolicyVersions,
-		connect.WithSchema(controlServiceMethods.ByName("ListPolicyVersions")),
-		connect.WithHandlerOptions(opts...),
-	)
-	controlServiceRollbackPolicyHandler := connect.NewUnaryHandlerSimple(
-		ControlServiceRollbackPolicyProcedure,
-		svc.RollbackPolicy,
-		connect.WithSchema(controlServiceMethods.ByName("RollbackPolicy")),
-		connect.WithHandlerOptions(opts...),
-	)
-	controlServiceGetPolicyReferenceHandler := connect.NewUnaryHandlerSimple(
-		ControlServiceGetPolicyReferenceProcedure,
-		svc.GetPolicyReference,
-		connect.WithSchema(controlServiceMethods.ByName("GetPolicyReference")),
-		connect.WithHandlerOptions(opts...),
-	)
-	controlServiceExplainRecordHandler := connect.NewUnaryHandlerSimple(
-		ControlServiceExplainRecordProcedure,
-		svc.ExplainRecord,
-		connect.WithSchema(controlServiceMethods.ByName("ExplainRecord")),
-		connect.WithHandlerOptions(opts...),
-	)
-	controlServiceReplayRecordsHandler := connect.NewUnaryHandlerSimple(
-		ControlServiceReplayRecordsProcedure,
-		svc.ReplayRecords,
-		connect.WithSchema(controlServiceMethods.ByName("ReplayRecords")),
-		connect.WithHandlerOptions(opts...),
-	)
-	controlServiceDraftRuleHandler := connect.NewUnaryHandlerSimple(
-		ControlServiceDraftRuleProcedure,
-		svc.DraftRule,
-		connect.WithSchema(controlServiceMethods.ByName("DraftRule")),
-		connect.WithHandlerOptions(opts...),
-	)
-	return "/agentgate.v1.ControlService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch r.URL.Path {
-		case ControlServiceGetStatusProcedure:
-			controlServiceGetStatusHandler.ServeHTTP(w, r)
-		case ControlServiceWatchStateProcedure:
-			controlServiceWatchStateHandler.ServeHTTP(w, r)
-		case ControlServiceSetModeProcedure:
-			controlServiceSetModeHandler.ServeHTTP(w, r)
-		case ControlServiceCreateSignInLinkProcedure:
-			controlServiceCreateSignInLinkHandler.ServeHTTP(w, r)
-		case ControlServicePermitProcedure:
-			controlServicePermitHandler.ServeHTTP(w, r)
-		case ControlServiceShutdownProcedure:
-			controlServiceShutdownHandler.ServeHTTP(w, r)
-		case ControlServiceListRecordsProcedure:
-			controlServiceListRecordsHandler.ServeHTTP(w, r)
-		case ControlServiceWatchRecordsProcedure:
-			controlServiceWatchRecordsHandler.ServeHTTP(w, r)
-		case ControlServiceGetRecordProcedure:
-			controlServiceGetRecordHandler.ServeHTTP(w, r)
-		case ControlServiceGetSummaryProcedure:
-			controlServiceGetSummaryHandler.ServeHTTP(w, r)
-		case ControlServiceExportRecordsProcedure:
-			controlServiceExportRecordsHandler.ServeHTTP(w, r)
-		case ControlServiceVerifyLogProcedure:
-			controlServiceVerifyLogHandler.ServeHTTP(w, r)
-		case ControlServicePruneLogProcedure:
-			controlServicePruneLogHandler.ServeHTTP(w, r)
-		case ControlServiceAcknowledgeDamageProcedure:
-			controlServiceAcknowledgeDamageHandler.ServeHTTP(w, r)
-		case ControlServiceListApprovalsProcedure:
-			controlServiceListApprovalsHandler.ServeHTTP(w, r)
-		case ControlServiceAnswerApprovalProcedure:
-			controlServiceAnswerApprovalHandler.ServeHTTP(w, r)
-		case ControlServiceListSessionsProcedure:
-			controlServiceListSessionsHandler.ServeHTTP(w, r)
-		case ControlServiceResetSessionProcedure:
-			controlServiceResetSessionHandler.ServeHTTP(w, r)
-		case ControlServiceRevokeGrantProcedure:
-			controlServiceRevokeGrantHandler.ServeHTTP(w, r)
-		case ControlServiceListServersProcedure:
-			controlServiceListServersHandler.ServeHTTP(w, r)
-		case ControlServiceReviewToolsProcedure:
-			controlServiceReviewToolsHandler.ServeHTTP(w, r)
-		case ControlServiceGetPolicyProcedure:
-			controlServiceGetPolicyHandler.ServeHTTP(w, r)
-		case ControlServiceCheckPolicyProcedure:
-			controlServiceCheckPolicyHandler.ServeHTTP(w, r)
-		case ControlServiceSavePolicyProcedure:
-			controlServiceSavePolicyHandler.ServeHTTP(w, r)
-		case ControlServiceListPolicyVersionsProcedure:
-			controlServiceListPolicyVersionsHandler.ServeHTTP(w, r)
-		case ControlServiceRollbackPolicyProcedure:
-			controlServiceRollbackPolicyHandler.ServeHTTP(w, r)
-		case ControlServiceGetPolicyReferenceProcedure:
-			controlServiceGetPolicyReferenceHandler.ServeHTTP(w, r)
-		case ControlServiceExplainRecordProcedure:
-			controlServiceExplainRecordHandler.ServeHTTP(w, r)
-		case ControlServiceReplayRecordsProcedure:
-			controlServiceReplayRecordsHandler.ServeHTTP(w, r)
-		case ControlServiceDraftRuleProcedure:
-			controlServiceDraftRuleHandler.ServeHTTP(w, r)
-		default:
-			http.NotFound(w, r)
-		}
-	})
+}
+
+// ControlServiceWatchStateServerStream is the server stream for the ControlService's WatchState
+// RPC.
+type ControlServiceWatchStateServerStream struct {
+	stream connect.ServerStream
+}
+
+// SendHeaders flushes the response headers without a message. The first Send does this implicitly.
+func (s ControlServiceWatchStateServerStream) SendHeaders() error {
+	return s.stream.SendHeaders()
+}
+
+// Send sends a response message to the client.
+func (s ControlServiceWatchStateServerStream) Send(res *v1.WatchStateResponse) error {
+	return s.stream.Send(res)
+}
+
+// ControlServiceWatchRecordsServerStream is the server stream for the ControlService's WatchRecords
+// RPC.
+type ControlServiceWatchRecordsServerStream struct {
+	stream connect.ServerStream
+}
+
+// SendHeaders flushes the response headers without a message. The first Send does this implicitly.
+func (s ControlServiceWatchRecordsServerStream) SendHeaders() error {
+	return s.stream.SendHeaders()
+}
+
+// Send sends a response message to the client.
+func (s ControlServiceWatchRecordsServerStream) Send(res *v1.WatchRecordsResponse) error {
+	return s.stream.Send(res)
+}
+
+// ControlServiceExportRecordsServerStream is the server stream for the ControlService's
+// ExportRecords RPC.
+type ControlServiceExportRecordsServerStream struct {
+	stream connect.ServerStream
+}
+
+// SendHeaders flushes the response headers without a message. The first Send does this implicitly.
+func (s ControlServiceExportRecordsServerStream) SendHeaders() error {
+	return s.stream.SendHeaders()
+}
+
+// Send sends a response message to the client.
+func (s ControlServiceExportRecordsServerStream) Send(res *v1.ExportRecordsResponse) error {
+	return s.stream.Send(res)
+}
+
+// ControlServiceVerifyLogServerStream is the server stream for the ControlService's VerifyLog RPC.
+type ControlServiceVerifyLogServerStream struct {
+	stream connect.ServerStream
+}
+
+// SendHeaders flushes the response headers without a message. The first Send does this implicitly.
+func (s ControlServiceVerifyLogServerStream) SendHeaders() error {
+	return s.stream.SendHeaders()
+}
+
+// Send sends a response message to the client.
+func (s ControlServiceVerifyLogServerStream) Send(res *v1.VerifyLogResponse) error {
+	return s.stream.Send(res)
+}
+
+// ControlServicePruneLogServerStream is the server stream for the ControlService's PruneLog RPC.
+type ControlServicePruneLogServerStream struct {
+	stream connect.ServerStream
+}
+
+// SendHeaders flushes the response headers without a message. The first Send does this implicitly.
+func (s ControlServicePruneLogServerStream) SendHeaders() error {
+	return s.stream.SendHeaders()
+}
+
+// Send sends a response message to the client.
+func (s ControlServicePruneLogServerStream) Send(res *v1.PruneLogResponse) error {
+	return s.stream.Send(res)
 }
 
 // UnimplementedControlServiceHandler returns CodeUnimplemented from all methods.
 type UnimplementedControlServiceHandler struct{}
 
 func (UnimplementedControlServiceHandler) GetStatus(context.Context, *v1.GetStatusRequest) (*v1.GetStatusResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentgate.v1.ControlService.GetStatus is not implemented"))
+	return nil, connect.NewError(connect.CodeUnimplemented, "agentgate.v1.ControlService.GetStatus is not implemented")
 }
 
-func (UnimplementedControlServiceHandler) WatchState(context.Context, *v1.WatchStateRequest, *connect.ServerStream[v1.WatchStateResponse]) error {
-	return connect.NewError(connect.CodeUnimplemented, errors.New("agentgate.v1.ControlService.WatchState is not implemented"))
+func (UnimplementedControlServiceHandler) WatchState(context.Context, *v1.WatchStateRequest, ControlServiceWatchStateServerStream) error {
+	return connect.NewError(connect.CodeUnimplemented, "agentgate.v1.ControlService.WatchState is not implemented")
 }
 
 func (UnimplementedControlServiceHandler) SetMode(context.Context, *v1.SetModeRequest) (*v1.SetModeResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentgate.v1.ControlService.SetMode is not implemented"))
+	return nil, connect.NewError(connect.CodeUnimplemented, "agentgate.v1.ControlService.SetMode is not implemented")
 }
 
 func (UnimplementedControlServiceHandler) CreateSignInLink(context.Context, *v1.CreateSignInLinkRequest) (*v1.CreateSignInLinkResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentgate.v1.ControlService.CreateSignInLink is not implemented"))
+	return nil, connect.NewError(connect.CodeUnimplemented, "agentgate.v1.ControlService.CreateSignInLink is not implemented")
 }
 
 func (UnimplementedControlServiceHandler) Permit(context.Context, *v1.PermitRequest) (*v1.PermitResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentgate.v1.ControlService.Permit is not implemented"))
+	return nil, connect.NewError(connect.CodeUnimplemented, "agentgate.v1.ControlService.Permit is not implemented")
 }
 
 func (UnimplementedControlServiceHandler) Shutdown(context.Context, *v1.ShutdownRequest) (*v1.ShutdownResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentgate.v1.ControlService.Shutdown is not implemented"))
+	return nil, connect.NewError(connect.CodeUnimplemented, "agentgate.v1.ControlService.Shutdown is not implemented")
 }
 
 func (UnimplementedControlServiceHandler) ListRecords(context.Context, *v1.ListRecordsRequest) (*v1.ListRecordsResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentgate.v1.ControlService.ListRecords is not implemented"))
+	return nil, connect.NewError(connect.CodeUnimplemented, "agentgate.v1.ControlService.ListRecords is not implemented")
 }
 
-func (UnimplementedControlServiceHandler) WatchRecords(context.Context, *v1.WatchRecordsRequest, *connect.ServerStream[v1.WatchRecordsResponse]) error {
-	return connect.NewError(connect.CodeUnimplemented, errors.New("agentgate.v1.ControlService.WatchRecords is not implemented"))
+func (UnimplementedControlServiceHandler) WatchRecords(context.Context, *v1.WatchRecordsRequest, ControlServiceWatchRecordsServerStream) error {
+	return connect.NewError(connect.CodeUnimplemented, "agentgate.v1.ControlService.WatchRecords is not implemented")
 }
 
 func (UnimplementedControlServiceHandler) GetRecord(context.Context, *v1.GetRecordRequest) (*v1.GetRecordResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentgate.v1.ControlService.GetRecord is not implemented"))
+	return nil, connect.NewError(connect.CodeUnimplemented, "agentgate.v1.ControlService.GetRecord is not implemented")
 }
 
 func (UnimplementedControlServiceHandler) GetSummary(context.Context, *v1.GetSummaryRequest) (*v1.GetSummaryResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentgate.v1.ControlService.GetSummary is not implemented"))
+	return nil, connect.NewError(connect.CodeUnimplemented, "agentgate.v1.ControlService.GetSummary is not implemented")
 }
 
-func (UnimplementedControlServiceHandler) ExportRecords(context.Context, *v1.ExportRecordsRequest, *connect.ServerStream[v1.ExportRecordsResponse]) error {
-	return connect.NewError(connect.CodeUnimplemented, errors.New("agentgate.v1.ControlService.ExportRecords is not implemented"))
+func (UnimplementedControlServiceHandler) ExportRecords(context.Context, *v1.ExportRecordsRequest, ControlServiceExportRecordsServerStream) error {
+	return connect.NewError(connect.CodeUnimplemented, "agentgate.v1.ControlService.ExportRecords is not implemented")
 }
 
-func (UnimplementedControlServiceHandler) VerifyLog(context.Context, *v1.VerifyLogRequest, *connect.ServerStream[v1.VerifyLogResponse]) error {
-	return connect.NewError(connect.CodeUnimplemented, errors.New("agentgate.v1.ControlService.VerifyLog is not implemented"))
+func (UnimplementedControlServiceHandler) VerifyLog(context.Context, *v1.VerifyLogRequest, ControlServiceVerifyLogServerStream) error {
+	return connect.NewError(connect.CodeUnimplemented, "agentgate.v1.ControlService.VerifyLog is not implemented")
 }
 
-func (UnimplementedControlServiceHandler) PruneLog(context.Context, *v1.PruneLogRequest, *connect.ServerStream[v1.PruneLogResponse]) error {
-	return connect.NewError(connect.CodeUnimplemented, errors.New("agentgate.v1.ControlService.PruneLog is not implemented"))
+func (UnimplementedControlServiceHandler) PruneLog(context.Context, *v1.PruneLogRequest, ControlServicePruneLogServerStream) error {
+	return connect.NewError(connect.CodeUnimplemented, "agentgate.v1.ControlService.PruneLog is not implemented")
 }
 
 func (UnimplementedControlServiceHandler) AcknowledgeDamage(context.Context, *v1.AcknowledgeDamageRequest) (*v1.AcknowledgeDamageResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentgate.v1.ControlService.AcknowledgeDamage is not implemented"))
+	return nil, connect.NewError(connect.CodeUnimplemented, "agentgate.v1.ControlService.AcknowledgeDamage is not implemented")
 }
 
 func (UnimplementedControlServiceHandler) ListApprovals(context.Context, *v1.ListApprovalsRequest) (*v1.ListApprovalsResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentgate.v1.ControlService.ListApprovals is not implemented"))
+	return nil, connect.NewError(connect.CodeUnimplemented, "agentgate.v1.ControlService.ListApprovals is not implemented")
 }
 
 func (UnimplementedControlServiceHandler) AnswerApproval(context.Context, *v1.AnswerApprovalRequest) (*v1.AnswerApprovalResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentgate.v1.ControlService.AnswerApproval is not implemented"))
+	return nil, connect.NewError(connect.CodeUnimplemented, "agentgate.v1.ControlService.AnswerApproval is not implemented")
 }
 
 func (UnimplementedControlServiceHandler) ListSessions(context.Context, *v1.ListSessionsRequest) (*v1.ListSessionsResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentgate.v1.ControlService.ListSessions is not implemented"))
+	return nil, connect.NewError(connect.CodeUnimplemented, "agentgate.v1.ControlService.ListSessions is not implemented")
 }
 
 func (UnimplementedControlServiceHandler) ResetSession(context.Context, *v1.ResetSessionRequest) (*v1.ResetSessionResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentgate.v1.ControlService.ResetSession is not implemented"))
+	return nil, connect.NewError(connect.CodeUnimplemented, "agentgate.v1.ControlService.ResetSession is not implemented")
 }
 
 func (UnimplementedControlServiceHandler) RevokeGrant(context.Context, *v1.RevokeGrantRequest) (*v1.RevokeGrantResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentgate.v1.ControlService.RevokeGrant is not implemented"))
+	return nil, connect.NewError(connect.CodeUnimplemented, "agentgate.v1.ControlService.RevokeGrant is not implemented")
 }
 
 func (UnimplementedControlServiceHandler) ListServers(context.Context, *v1.ListServersRequest) (*v1.ListServersResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentgate.v1.ControlService.ListServers is not implemented"))
+	return nil, connect.NewError(connect.CodeUnimplemented, "agentgate.v1.ControlService.ListServers is not implemented")
 }
 
 func (UnimplementedControlServiceHandler) ReviewTools(context.Context, *v1.ReviewToolsRequest) (*v1.ReviewToolsResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentgate.v1.ControlService.ReviewTools is not implemented"))
+	return nil, connect.NewError(connect.CodeUnimplemented, "agentgate.v1.ControlService.ReviewTools is not implemented")
 }
 
 func (UnimplementedControlServiceHandler) GetPolicy(context.Context, *v1.GetPolicyRequest) (*v1.GetPolicyResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentgate.v1.ControlService.GetPolicy is not implemented"))
+	return nil, connect.NewError(connect.CodeUnimplemented, "agentgate.v1.ControlService.GetPolicy is not implemented")
 }
 
 func (UnimplementedControlServiceHandler) CheckPolicy(context.Context, *v1.CheckPolicyRequest) (*v1.CheckPolicyResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentgate.v1.ControlService.CheckPolicy is not implemented"))
+	return nil, connect.NewError(connect.CodeUnimplemented, "agentgate.v1.ControlService.CheckPolicy is not implemented")
 }
 
 func (UnimplementedControlServiceHandler) SavePolicy(context.Context, *v1.SavePolicyRequest) (*v1.SavePolicyResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentgate.v1.ControlService.SavePolicy is not implemented"))
+	return nil, connect.NewError(connect.CodeUnimplemented, "agentgate.v1.ControlService.SavePolicy is not implemented")
 }
 
 func (UnimplementedControlServiceHandler) ListPolicyVersions(context.Context, *v1.ListPolicyVersionsRequest) (*v1.ListPolicyVersionsResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentgate.v1.ControlService.ListPolicyVersions is not implemented"))
+	return nil, connect.NewError(connect.CodeUnimplemented, "agentgate.v1.ControlService.ListPolicyVersions is not implemented")
 }
 
 func (UnimplementedControlServiceHandler) RollbackPolicy(context.Context, *v1.RollbackPolicyRequest) (*v1.RollbackPolicyResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentgate.v1.ControlService.RollbackPolicy is not implemented"))
+	return nil, connect.NewError(connect.CodeUnimplemented, "agentgate.v1.ControlService.RollbackPolicy is not implemented")
 }
 
 func (UnimplementedControlServiceHandler) GetPolicyReference(context.Context, *v1.GetPolicyReferenceRequest) (*v1.GetPolicyReferenceResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentgate.v1.ControlService.GetPolicyReference is not implemented"))
+	return nil, connect.NewError(connect.CodeUnimplemented, "agentgate.v1.ControlService.GetPolicyReference is not implemented")
 }
 
 func (UnimplementedControlServiceHandler) ExplainRecord(context.Context, *v1.ExplainRecordRequest) (*v1.ExplainRecordResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentgate.v1.ControlService.ExplainRecord is not implemented"))
+	return nil, connect.NewError(connect.CodeUnimplemented, "agentgate.v1.ControlService.ExplainRecord is not implemented")
 }
 
 func (UnimplementedControlServiceHandler) ReplayRecords(context.Context, *v1.ReplayRecordsRequest) (*v1.ReplayRecordsResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentgate.v1.ControlService.ReplayRecords is not implemented"))
+	return nil, connect.NewError(connect.CodeUnimplemented, "agentgate.v1.ControlService.ReplayRecords is not implemented")
 }
 
 func (UnimplementedControlServiceHandler) DraftRule(context.Context, *v1.DraftRuleRequest) (*v1.DraftRuleResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentgate.v1.ControlService.DraftRule is not implemented"))
+	return nil, connect.NewError(connect.CodeUnimplemented, "agentgate.v1.ControlService.DraftRule is not implemented")
+}
+
+type controlServiceClient struct {
+	client *connect.Client
+}
+
+func (c *controlServiceClient) GetStatus(ctx context.Context, req *v1.GetStatusRequest) (*v1.GetStatusResponse, error) {
+	var res v1.GetStatusResponse
+	if err := c.client.CallUnary(ctx, controlServiceGetStatusSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *controlServiceClient) WatchState(ctx context.Context, req *v1.WatchStateRequest) (ControlServiceWatchStateClientStream, error) {
+	stream, err := c.client.CallServerStream(ctx, controlServiceWatchStateSpec(), req)
+	if err != nil {
+		return ControlServiceWatchStateClientStream{}, err
+	}
+	return ControlServiceWatchStateClientStream{stream: stream}, nil
+}
+
+func (c *controlServiceClient) SetMode(ctx context.Context, req *v1.SetModeRequest) (*v1.SetModeResponse, error) {
+	var res v1.SetModeResponse
+	if err := c.client.CallUnary(ctx, controlServiceSetModeSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *controlServiceClient) CreateSignInLink(ctx context.Context, req *v1.CreateSignInLinkRequest) (*v1.CreateSignInLinkResponse, error) {
+	var res v1.CreateSignInLinkResponse
+	if err := c.client.CallUnary(ctx, controlServiceCreateSignInLinkSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *controlServiceClient) Permit(ctx context.Context, req *v1.PermitRequest) (*v1.PermitResponse, error) {
+	var res v1.PermitResponse
+	if err := c.client.CallUnary(ctx, controlServicePermitSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *controlServiceClient) Shutdown(ctx context.Context, req *v1.ShutdownRequest) (*v1.ShutdownResponse, error) {
+	var res v1.ShutdownResponse
+	if err := c.client.CallUnary(ctx, controlServiceShutdownSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *controlServiceClient) ListRecords(ctx context.Context, req *v1.ListRecordsRequest) (*v1.ListRecordsResponse, error) {
+	var res v1.ListRecordsResponse
+	if err := c.client.CallUnary(ctx, controlServiceListRecordsSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *controlServiceClient) WatchRecords(ctx context.Context, req *v1.WatchRecordsRequest) (ControlServiceWatchRecordsClientStream, error) {
+	stream, err := c.client.CallServerStream(ctx, controlServiceWatchRecordsSpec(), req)
+	if err != nil {
+		return ControlServiceWatchRecordsClientStream{}, err
+	}
+	return ControlServiceWatchRecordsClientStream{stream: stream}, nil
+}
+
+func (c *controlServiceClient) GetRecord(ctx context.Context, req *v1.GetRecordRequest) (*v1.GetRecordResponse, error) {
+	var res v1.GetRecordResponse
+	if err := c.client.CallUnary(ctx, controlServiceGetRecordSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *controlServiceClient) GetSummary(ctx context.Context, req *v1.GetSummaryRequest) (*v1.GetSummaryResponse, error) {
+	var res v1.GetSummaryResponse
+	if err := c.client.CallUnary(ctx, controlServiceGetSummarySpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *controlServiceClient) ExportRecords(ctx context.Context, req *v1.ExportRecordsRequest) (ControlServiceExportRecordsClientStream, error) {
+	stream, err := c.client.CallServerStream(ctx, controlServiceExportRecordsSpec(), req)
+	if err != nil {
+		return ControlServiceExportRecordsClientStream{}, err
+	}
+	return ControlServiceExportRecordsClientStream{stream: stream}, nil
+}
+
+func (c *controlServiceClient) VerifyLog(ctx context.Context, req *v1.VerifyLogRequest) (ControlServiceVerifyLogClientStream, error) {
+	stream, err := c.client.CallServerStream(ctx, controlServiceVerifyLogSpec(), req)
+	if err != nil {
+		return ControlServiceVerifyLogClientStream{}, err
+	}
+	return ControlServiceVerifyLogClientStream{stream: stream}, nil
+}
+
+func (c *controlServiceClient) PruneLog(ctx context.Context, req *v1.PruneLogRequest) (ControlServicePruneLogClientStream, error) {
+	stream, err := c.client.CallServerStream(ctx, controlServicePruneLogSpec(), req)
+	if err != nil {
+		return ControlServicePruneLogClientStream{}, err
+	}
+	return ControlServicePruneLogClientStream{stream: stream}, nil
+}
+
+func (c *controlServiceClient) AcknowledgeDamage(ctx context.Context, req *v1.AcknowledgeDamageRequest) (*v1.AcknowledgeDamageResponse, error) {
+	var res v1.AcknowledgeDamageResponse
+	if err := c.client.CallUnary(ctx, controlServiceAcknowledgeDamageSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *controlServiceClient) ListApprovals(ctx context.Context, req *v1.ListApprovalsRequest) (*v1.ListApprovalsResponse, error) {
+	var res v1.ListApprovalsResponse
+	if err := c.client.CallUnary(ctx, controlServiceListApprovalsSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *controlServiceClient) AnswerApproval(ctx context.Context, req *v1.AnswerApprovalRequest) (*v1.AnswerApprovalResponse, error) {
+	var res v1.AnswerApprovalResponse
+	if err := c.client.CallUnary(ctx, controlServiceAnswerApprovalSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *controlServiceClient) ListSessions(ctx context.Context, req *v1.ListSessionsRequest) (*v1.ListSessionsResponse, error) {
+	var res v1.ListSessionsResponse
+	if err := c.client.CallUnary(ctx, controlServiceListSessionsSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *controlServiceClient) ResetSession(ctx context.Context, req *v1.ResetSessionRequest) (*v1.ResetSessionResponse, error) {
+	var res v1.ResetSessionResponse
+	if err := c.client.CallUnary(ctx, controlServiceResetSessionSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *controlServiceClient) RevokeGrant(ctx context.Context, req *v1.RevokeGrantRequest) (*v1.RevokeGrantResponse, error) {
+	var res v1.RevokeGrantResponse
+	if err := c.client.CallUnary(ctx, controlServiceRevokeGrantSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *controlServiceClient) ListServers(ctx context.Context, req *v1.ListServersRequest) (*v1.ListServersResponse, error) {
+	var res v1.ListServersResponse
+	if err := c.client.CallUnary(ctx, controlServiceListServersSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *controlServiceClient) ReviewTools(ctx context.Context, req *v1.ReviewToolsRequest) (*v1.ReviewToolsResponse, error) {
+	var res v1.ReviewToolsResponse
+	if err := c.client.CallUnary(ctx, controlServiceReviewToolsSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *controlServiceClient) GetPolicy(ctx context.Context, req *v1.GetPolicyRequest) (*v1.GetPolicyResponse, error) {
+	var res v1.GetPolicyResponse
+	if err := c.client.CallUnary(ctx, controlServiceGetPolicySpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *controlServiceClient) CheckPolicy(ctx context.Context, req *v1.CheckPolicyRequest) (*v1.CheckPolicyResponse, error) {
+	var res v1.CheckPolicyResponse
+	if err := c.client.CallUnary(ctx, controlServiceCheckPolicySpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *controlServiceClient) SavePolicy(ctx context.Context, req *v1.SavePolicyRequest) (*v1.SavePolicyResponse, error) {
+	var res v1.SavePolicyResponse
+	if err := c.client.CallUnary(ctx, controlServiceSavePolicySpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *controlServiceClient) ListPolicyVersions(ctx context.Context, req *v1.ListPolicyVersionsRequest) (*v1.ListPolicyVersionsResponse, error) {
+	var res v1.ListPolicyVersionsResponse
+	if err := c.client.CallUnary(ctx, controlServiceListPolicyVersionsSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *controlServiceClient) RollbackPolicy(ctx context.Context, req *v1.RollbackPolicyRequest) (*v1.RollbackPolicyResponse, error) {
+	var res v1.RollbackPolicyResponse
+	if err := c.client.CallUnary(ctx, controlServiceRollbackPolicySpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *controlServiceClient) GetPolicyReference(ctx context.Context, req *v1.GetPolicyReferenceRequest) (*v1.GetPolicyReferenceResponse, error) {
+	var res v1.GetPolicyReferenceResponse
+	if err := c.client.CallUnary(ctx, controlServiceGetPolicyReferenceSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *controlServiceClient) ExplainRecord(ctx context.Context, req *v1.ExplainRecordRequest) (*v1.ExplainRecordResponse, error) {
+	var res v1.ExplainRecordResponse
+	if err := c.client.CallUnary(ctx, controlServiceExplainRecordSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *controlServiceClient) ReplayRecords(ctx context.Context, req *v1.ReplayRecordsRequest) (*v1.ReplayRecordsResponse, error) {
+	var res v1.ReplayRecordsResponse
+	if err := c.client.CallUnary(ctx, controlServiceReplayRecordsSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *controlServiceClient) DraftRule(ctx context.Context, req *v1.DraftRuleRequest) (*v1.DraftRuleResponse, error) {
+	var res v1.DraftRuleResponse
+	if err := c.client.CallUnary(ctx, controlServiceDraftRuleSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+type controlServiceHandler struct{ svc ControlServiceHandler }
+
+func (h controlServiceHandler) getStatus(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.GetStatusRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.GetStatus(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h controlServiceHandler) watchState(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.WatchStateRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	return h.svc.WatchState(ctx, &req, ControlServiceWatchStateServerStream{stream: stream})
+}
+
+func (h controlServiceHandler) setMode(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.SetModeRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.SetMode(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h controlServiceHandler) createSignInLink(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.CreateSignInLinkRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.CreateSignInLink(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h controlServiceHandler) permit(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.PermitRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.Permit(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h controlServiceHandler) shutdown(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.ShutdownRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.Shutdown(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h controlServiceHandler) listRecords(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.ListRecordsRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ListRecords(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h controlServiceHandler) watchRecords(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.WatchRecordsRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	return h.svc.WatchRecords(ctx, &req, ControlServiceWatchRecordsServerStream{stream: stream})
+}
+
+func (h controlServiceHandler) getRecord(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.GetRecordRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.GetRecord(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h controlServiceHandler) getSummary(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.GetSummaryRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.GetSummary(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h controlServiceHandler) exportRecords(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.ExportRecordsRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	return h.svc.ExportRecords(ctx, &req, ControlServiceExportRecordsServerStream{stream: stream})
+}
+
+func (h controlServiceHandler) verifyLog(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.VerifyLogRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	return h.svc.VerifyLog(ctx, &req, ControlServiceVerifyLogServerStream{stream: stream})
+}
+
+func (h controlServiceHandler) pruneLog(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.PruneLogRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	return h.svc.PruneLog(ctx, &req, ControlServicePruneLogServerStream{stream: stream})
+}
+
+func (h controlServiceHandler) acknowledgeDamage(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.AcknowledgeDamageRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.AcknowledgeDamage(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h controlServiceHandler) listApprovals(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.ListApprovalsRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ListApprovals(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h controlServiceHandler) answerApproval(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.AnswerApprovalRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.AnswerApproval(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h controlServiceHandler) listSessions(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.ListSessionsRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ListSessions(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h controlServiceHandler) resetSession(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.ResetSessionRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ResetSession(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h controlServiceHandler) revokeGrant(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.RevokeGrantRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.RevokeGrant(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h controlServiceHandler) listServers(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.ListServersRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ListServers(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h controlServiceHandler) reviewTools(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.ReviewToolsRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ReviewTools(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h controlServiceHandler) getPolicy(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.GetPolicyRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.GetPolicy(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h controlServiceHandler) checkPolicy(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.CheckPolicyRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.CheckPolicy(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h controlServiceHandler) savePolicy(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.SavePolicyRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.SavePolicy(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h controlServiceHandler) listPolicyVersions(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.ListPolicyVersionsRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ListPolicyVersions(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h controlServiceHandler) rollbackPolicy(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.RollbackPolicyRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.RollbackPolicy(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h controlServiceHandler) getPolicyReference(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.GetPolicyReferenceRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.GetPolicyReference(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h controlServiceHandler) explainRecord(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.ExplainRecordRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ExplainRecord(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h controlServiceHandler) replayRecords(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.ReplayRecordsRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ReplayRecords(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h controlServiceHandler) draftRule(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.DraftRuleRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.DraftRule(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
 }
