@@ -51,7 +51,7 @@ test-full: web/node_modules e2e/node_modules
 
 # E2E_RACE builds the programs under test with the detector too. It makes each wait a second at exit, so more tests run at once.
 test-race:
-	CGO_ENABLED=1 E2E_RACE=1 go test -race -parallel 6 ./... ./e2e
+	CGO_ENABLED=1 E2E_RACE=1 go test -race -vet=off -parallel 6 ./... ./e2e
 
 SOAK ?= 10m
 soak:

@@ -108,7 +108,7 @@ function frameTimes(page: Page, seconds: number): Promise<number[]> {
   return page.evaluate(async (seconds) => {
     const times: number[] = [];
     const start = await new Promise(requestAnimationFrame);
-    for (let last = start; last < start + seconds * 1000; ) {
+    for (let last = start; last < start + seconds * 1000;) {
       const now = await new Promise(requestAnimationFrame);
       times.push(now - last);
       last = now;

@@ -4,7 +4,7 @@ const deepest = 16;
 
 function indentsOf({ state, viewport }: EditorView): DecorationSet {
   const lines = [];
-  for (let at = viewport.from; at <= viewport.to; ) {
+  for (let at = viewport.from; at <= viewport.to;) {
     const line = state.doc.lineAt(at);
     const depth = Math.min(line.text.search(/[^ ]|$/), deepest);
     lines.push(Decoration.line({ attributes: { style: `--hang: ${depth + 2}ch` } }).range(line.from));
